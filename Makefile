@@ -1,0 +1,35 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+# A sourced ROS installation must not mix with the wheels in .venv.
+unexport PYTHONPATH AMENT_PREFIX_PATH RMW_IMPLEMENTATION ROS_DISTRO
+# These reach the recipe as variables, so that the shell never reads their text as commands.
+override VIDEO := $(value VIDEO)
+override BOX := $(value BOX)
+export VIDEO BOX TRACKER
+
+.PHONY: demo setup test lint
+
+demo: .venv/demo.stamp
+	$(BIN)/python -m tracker_ros demo $${VIDEO:+"--video=$$VIDEO"} $${BOX:+"--box=$$BOX"} $${TRACKER:+"--tracker=$$TRACKER"}
+
+setup: .venv/dev.stamp
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+test: lint
+	$(BIN)/python -m pytest
+
+.venv/demo.stamp: setup.py requirements/demo.txt requirements/ros-jazzy.txt
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	touch .venv/COLCON_IGNORE
+	$(BIN)/pip install --quiet --use-pep517 -r requirements/demo.txt
+	touch $@
+
+.venv/dev.stamp: .venv/demo.stamp requirements/dev.txt
+	$(BIN)/pip install --quiet --use-pep517 -r requirements/dev.txt
+	touch $@

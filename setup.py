@@ -1,0 +1,37 @@
+from glob import glob
+
+from setuptools import find_packages, setup
+
+NAME = "tracker_ros"
+
+setup(
+    name=NAME,
+    version="0.1.0",
+    description="A single-object tracker that says when its target is lost, and finds it again.",
+    license="Apache-2.0",
+    python_requires=">=3.10",
+    packages=find_packages(include=[NAME, f"{NAME}.*"]),
+    package_data={NAME: ["py.typed", "models/*/*"]},
+    data_files=[
+        ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
+        (f"share/{NAME}", ["package.xml"]),
+        (f"share/{NAME}/launch", glob("launch/*.launch.py")),
+        (f"share/{NAME}/config", glob("config/*")),
+    ],
+    zip_safe=False,
+    # OpenCV is an extra because pip's would shadow a robot's own build.
+    install_requires=["filelock", "numpy>=1.21", "pillow", "platformdirs", "tqdm"],
+    extras_require={
+        "cpu": ["onnxruntime", "opencv-python-headless>=4.5"],
+        "plots": ["matplotlib"],
+        "bags": ["rosbags>=0.10.11"],
+        "train": ["torch>=2.5", "onnx", "onnxscript>=0.5", "safetensors", "huggingface_hub"],
+    },
+    entry_points={
+        "console_scripts": [
+            "tracker_node = tracker_ros.node.tracker_node:main",
+            "follow_node = tracker_ros.node.follow_node:main",
+            "tracker-ros = tracker_ros.cli.main:main",
+        ]
+    },
+)

@@ -1,0 +1,66 @@
+"""One camera image and its time."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from tracker_ros.errors import InputError
+from tracker_ros.geometry import Box
+
+MAX_SIDE = 8192
+NOMINAL_PERIOD = 1 / 30
+"""Seconds between frames where nobody says otherwise. Rates are stated for this period."""
+
+
+def check_size(width: int, height: int) -> None:
+    if not (0 < width <= MAX_SIDE and 0 < height <= MAX_SIDE):
+        raise InputError(f"the image is {width}x{height}; each side must be 1 to {MAX_SIDE} pixels")
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    pixels: np.ndarray
+    stamp: float
+    to_bgr: Callable[[np.ndarray], np.ndarray] = np.asarray
+    """Converts pixel by pixel, so it runs on crops and never on the whole image."""
+
+    @classmethod
+    def from_array(cls, image: np.ndarray, stamp: float) -> Frame:
+        """From 8-bit BGR, BGRA or grey."""
+        if not isinstance(image, np.ndarray):
+            raise InputError(f"the image must be a NumPy array, not {type(image).__name__}")
+        is_known = image.ndim >= 2 and image.shape[2:] in ((), (1,), (3,), (4,))
+        if image.dtype != np.uint8 or not is_known:
+            raise InputError(
+                f"the image must be 8-bit BGR, BGRA or grey, not {image.dtype} {image.shape}"
+            )
+        check_size(image.shape[1], image.shape[0])
+        if image.shape[2:] == (3,):
+            return cls(image, stamp)
+        code = cv2.COLOR_BGRA2BGR if image.shape[2:] == (4,) else cv2.COLOR_GRAY2BGR
+        return cls(image, stamp, lambda crop: cv2.cvtColor(crop, code))
+
+    @property
+    def bounds(self) -> Box:
+        return Box(0.0, 0.0, float(self.pixels.shape[1]), float(self.pixels.shape[0]))
+
+    def crop(self, window: Box, width: int, height: int | None = None) -> np.ndarray:
+        """`window` as BGR of the given size. Beyond the image, its edge is repeated.
+
+        The cost follows the crop's size, not the image's.
+        """
+        height = height or width
+        # Two samples a pixel each way tame the aliasing of a strong reduction.
+        samples = 2 if window.area > 2 * width * height else 1
+        size = width * samples, height * samples
+        fx, fy = window.w / size[0], window.h / size[1]
+        source = np.array([[fx, 0, window.x + (fx - 1) / 2], [0, fy, window.y + (fy - 1) / 2]])
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        crop = cv2.warpAffine(self.pixels, source, size, None, flags, cv2.BORDER_REPLICATE)
+        if samples > 1:
+            crop = cv2.resize(crop, (width, height), interpolation=cv2.INTER_AREA)
+        return self.to_bgr(crop)
