@@ -1,0 +1,222 @@
+"""Stands in for `cuda.bindings.runtime` and `tensorrt`, and really executes the graphs.
+
+Work happens only when its stream is synchronised. Fresh memory and memory that a queued copy will
+fill hold NaN, so a read before synchronising gives wrong answers. Misuse raises AssertionError.
+"""
+
+import itertools
+import sys
+from enum import Enum, IntEnum
+from types import SimpleNamespace
+
+import numpy as np
+import onnxruntime
+
+Kind = Enum("Kind", "cudaMemcpyHostToDevice cudaMemcpyDeviceToHost cudaMemcpyDeviceToDevice")
+Mode, Flag = Enum("Mode", "INPUT OUTPUT"), Enum("Flag", "TF32")
+DataType = Enum("DataType", {"FLOAT": np.float32, "UINT8": np.uint8})
+OK, OUT_OF_MEMORY = 0, 2
+
+
+class FakeCuda:
+    cudaMemcpyKind = Kind
+    cudaStreamNonBlocking = 1
+
+    def __init__(self):
+        self.device, self.host, self.streams = {}, {}, {}
+        self.name, self.devices, self.allocations_left = b"Stand-in", 1, 10**6
+        self.copied = dict.fromkeys(Kind, 0)
+        self._handles = itertools.count(1 << 20, 1 << 20)
+
+    def leaks(self):
+        return len(self.device) + len(self.host) + len(self.streams)
+
+    def cudaGetDeviceCount(self):
+        return OK, self.devices
+
+    def cudaGetDevice(self):
+        return OK, 0
+
+    def cudaGetDeviceProperties(self, device):
+        return OK, SimpleNamespace(name=self.name, major=8, minor=7)
+
+    def cudaDriverGetVersion(self):
+        return OK, 12060
+
+    def cudaGetErrorString(self, status):
+        return OK, {OUT_OF_MEMORY: b"out of memory"}[status]
+
+    def cudaStreamCreateWithFlags(self, flags):
+        stream = next(self._handles)
+        self.streams[stream] = []
+        return OK, stream
+
+    def cudaStreamDestroy(self, stream):
+        assert not self.streams.pop(stream), "the stream still has work"
+        return (OK,)
+
+    def cudaStreamSynchronize(self, stream):
+        while self.streams[stream]:
+            self.streams[stream].pop(0)()
+        return (OK,)
+
+    def cudaMalloc(self, size):
+        if not self.allocations_left:
+            return OUT_OF_MEMORY, None
+        self.allocations_left -= 1
+        address = next(self._handles)
+        self.device[address] = np.full(size, 255, np.uint8)
+        return OK, address
+
+    def cudaMallocHost(self, size):
+        memory = np.full(size, 255, np.uint8)
+        self.host[memory.ctypes.data] = memory
+        return OK, memory.ctypes.data
+
+    def cudaFree(self, address):
+        del self.device[address]
+        return (OK,)
+
+    def cudaFreeHost(self, address):
+        del self.host[address]
+        return (OK,)
+
+    def cudaMemsetAsync(self, address, value, size, stream):
+        self.streams[stream].append(lambda: self.block(self.device, address, size).fill(value))
+        return (OK,)
+
+    def cudaMemcpyAsync(self, to, source, size, kind, stream):
+        is_upload, is_download = (
+            kind is Kind.cudaMemcpyHostToDevice,
+            kind is Kind.cudaMemcpyDeviceToHost,
+        )
+        source = self.block(self.host if is_upload else self.device, source, size)
+        to = self.block(self.host if is_download else self.device, to, size)
+        queued = source.copy()
+        if is_download:
+            to.fill(255)
+
+        def copy():
+            assert not is_upload or (source == queued).all(), "written before synchronising"
+            to[:] = source
+
+        self.copied[kind] += size
+        self.streams[stream].append(copy)
+        return (OK,)
+
+    @staticmethod
+    def block(memory, address, size):
+        assert address in memory, "not an allocated address of that kind"
+        assert memory[address].size == size, "wrong size"
+        return memory[address]
+
+
+class Engine:
+    def __init__(self, trt, serialised):
+        self.trt, self.has_tf32 = trt, serialised[:1] == b"T"
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        self.session = onnxruntime.InferenceSession(serialised[1:], options)
+        self.inputs = {tensor.name: tensor for tensor in self.session.get_inputs()}
+        self.outputs = {tensor.name: tensor for tensor in self.session.get_outputs()}
+        self.tensors = self.inputs | self.outputs
+        self.num_io_tensors = len(self.tensors)
+
+    def get_tensor_name(self, index):
+        return sorted(self.tensors)[index]
+
+    def get_tensor_mode(self, name):
+        return Mode.INPUT if name in self.inputs else Mode.OUTPUT
+
+    def get_tensor_shape(self, name):
+        return self.tensors[name].shape
+
+    def get_tensor_dtype(self, name):
+        return DataType.UINT8 if "uint8" in self.tensors[name].type else DataType.FLOAT
+
+    def create_execution_context(self):
+        return Context(self)
+
+
+class Context:
+    def __init__(self, engine):
+        self.engine, self.addresses = engine, {}
+
+    def set_tensor_address(self, name, address):
+        assert address % 256 == 0, "misaligned"
+        self.addresses[name] = address
+        return name in self.engine.tensors
+
+    def execute_async_v3(self, stream):
+        assert self.addresses.keys() == self.engine.tensors.keys(), "unbound address"
+        assert len(set(self.addresses.values())) == len(self.addresses), "tensors share memory"
+        if self.engine.trt.launches:
+            self.engine.trt.cuda.streams[stream].append(self._execute)
+        return self.engine.trt.launches
+
+    def _view(self, name):
+        shape, dtype = self.engine.get_tensor_shape(name), self.engine.get_tensor_dtype(name).value
+        size = np.prod(shape) * np.dtype(dtype).itemsize
+        return (
+            FakeCuda.block(self.engine.trt.cuda.device, self.addresses[name], size)
+            .view(dtype)
+            .reshape(shape)
+        )
+
+    def _execute(self):
+        engine = self.engine
+        results = engine.session.run(None, {name: self._view(name) for name in engine.inputs})
+        for name, result in zip(engine.outputs, results, strict=True):
+            self._view(name)[...] = result * engine.trt.distortion(engine.has_tf32)
+
+
+class FakeTensorRT:
+    """Also plays the builder, the parser, the configuration and the runtime."""
+
+    TensorIOMode, BuilderFlag = Mode, Flag
+    MemoryPoolType = Enum("MemoryPoolType", "WORKSPACE")
+    Logger = type("Logger", (), {"WARNING": 2, "__init__": lambda self, level: None})
+
+    def __init__(self, cuda, version):
+        self.cuda, self.__version__ = cuda, version
+        self.NetworkDefinitionCreationFlag = IntEnum(
+            "Flags", {"STRONGLY_TYPED": int(version < "11")}
+        )
+        self.built, self.unloadable, self.launches = [], 0, True
+        self.distortion = lambda has_tf32: 1
+
+    def Builder(self, logger):
+        assert self.cuda.devices, "TensorRT may crash without a device"
+        return self
+
+    Runtime = Builder
+
+    def create_network(self, flags):
+        assert flags == 1 << self.NetworkDefinitionCreationFlag.STRONGLY_TYPED
+        return bytearray()
+
+    def OnnxParser(self, network, logger):
+        return SimpleNamespace(parse=lambda model: network.extend(model) or True)
+
+    def create_builder_config(self):
+        flags = {Flag.TF32}
+        return SimpleNamespace(
+            flags=flags, clear_flag=flags.remove, set_memory_pool_limit=lambda *_: None
+        )
+
+    def build_serialized_network(self, network, config):
+        self.built.append(bool(config.flags))
+        return memoryview((b"T" if config.flags else b"F") + network)
+
+    def deserialize_cuda_engine(self, serialised):
+        if self.unloadable:
+            self.unloadable -= 1
+            return None
+        return Engine(self, serialised)
+
+
+def install(monkeypatch, version="10.3.0"):
+    trt = FakeTensorRT(FakeCuda(), version)
+    monkeypatch.setitem(sys.modules, "tensorrt", trt)
+    monkeypatch.setitem(sys.modules, "cuda.bindings", SimpleNamespace(runtime=trt.cuda))
+    return trt

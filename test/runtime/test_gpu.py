@@ -1,0 +1,157 @@
+import gc
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import fake_gpu
+import numpy as np
+import pytest
+from drawn import START, scene, walk
+from fake_gpu import Kind
+
+import tracker_ros
+from tracker_ros import BackendError
+from tracker_ros.runtime import cuda
+from tracker_ros.runtime.backends import open_runtime
+from tracker_ros.runtime.model import Model
+from tracker_ros.trackers.registry import TRACKERS
+
+GRAPHS = len(Model.load("recrn").graphs)
+
+
+@pytest.fixture
+def trt(monkeypatch):
+    trt = fake_gpu.install(monkeypatch)
+    yield trt
+    gc.collect()
+    assert trt.cuda.leaks() == 0
+
+
+def open_recrn(backend="tensorrt"):
+    return open_runtime(Model.load("recrn"), backend)
+
+
+@pytest.mark.parametrize("version", ["10.3.0", "11.1.0"])
+@pytest.mark.parametrize("name", TRACKERS)
+def test_tensorrt_tracks_as_the_cpu_does_and_frees_everything(monkeypatch, name, version):
+    images = [scene(box) for box in walk(6)] + [scene()] * 5
+
+    def track(backend):
+        tracker = tracker_ros.create(name, backend=backend)
+        tracker.init(images[0], START)
+        results = [tracker.update(image) for image in images[1:]]
+        tracker.close()
+        return tracker.backend, results
+
+    _, expected = track("cpu")
+    trt = fake_gpu.install(monkeypatch, version)
+    monkeypatch.setitem(sys.modules, "onnxruntime", None)
+    assert track("auto") == ("tensorrt", expected)
+    assert expected[0].box
+    assert not expected[-1].box
+    assert trt.cuda.leaks() == 0
+
+
+def test_a_call_allocates_nothing_and_state_stays_on_the_device(trt):
+    runtime, crop = open_recrn(), np.zeros((1, 192, 192, 3), np.uint8)
+    trt.cuda.allocations_left, trt.cuda.copied = 0, dict.fromkeys(Kind, 0)
+    runtime.run("describe", crop=crop)
+    runtime.run("learn", box=[[96, 96, 48, 48]], rates=np.ones((2, 2)))
+    assert trt.cuda.copied[Kind.cudaMemcpyHostToDevice] == crop.nbytes + 32
+    assert trt.cuda.copied[Kind.cudaMemcpyDeviceToHost] == 0
+
+
+def test_only_graphs_without_filter_maths_may_use_tf32(trt):
+    open_recrn()
+    assert trt.built == [not exact for exact in Model.load("recrn").graphs.values()]
+    assert 0 < sum(trt.built) < GRAPHS
+
+
+def test_nodes_that_start_together_or_later_build_once(trt):
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(open_recrn, ["tensorrt"] * 3))
+    assert len(trt.built) == GRAPHS
+
+
+@pytest.mark.parametrize("change", ["gpu", "version", "cut off", "unloadable"])
+def test_a_foreign_or_damaged_engine_is_rebuilt(trt, tmp_path, change):
+    open_recrn()
+    if change == "gpu":
+        trt.cuda.name = b"Another"
+    elif change == "version":
+        trt.__version__ = "10.7.0"
+    elif change == "unloadable":
+        trt.unloadable = 1
+    else:
+        engine = next(tmp_path.rglob("*.engine"))
+        engine.write_bytes(engine.read_bytes()[:-9])
+    open_recrn()
+    assert len(trt.built) == 2 * GRAPHS
+
+
+def test_it_runs_without_a_writable_cache(trt, tmp_path, caplog):
+    (tmp_path / "cache").write_text("a file where the folder should be")
+    assert open_recrn().backend == "tensorrt"
+    assert "cannot store engines" in caplog.text
+
+
+def test_a_wrong_engine_is_rebuilt_in_fp32_and_that_is_remembered(trt):
+    trt.distortion = lambda has_tf32: 1.1 if has_tf32 else 1
+    open_recrn()
+    open_recrn()
+    assert trt.built[GRAPHS:] == [False] * GRAPHS
+
+
+@pytest.mark.parametrize("factor", [1.1, np.nan])
+def test_an_engine_that_stays_wrong_is_refused(trt, tmp_path, caplog, factor):
+    trt.distortion = lambda has_tf32: factor
+    with pytest.raises(BackendError, match=r"fp32 .* of graph describe is off by"):
+        open_recrn()
+    assert not list(tmp_path.rglob("*.engine"))
+    assert open_recrn("auto").backend == "cpu"
+    assert "runs on the CPU" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause"),
+    [
+        (lambda trt: setattr(trt.cuda, "devices", 0), "no CUDA device"),
+        (lambda trt: setattr(trt.cuda, "allocations_left", 7), "out of memory"),
+        (lambda trt: setattr(trt, "__version__", "8.6.2"), "too old"),
+        (lambda trt: setattr(trt, "launches", False), "failed to run"),
+    ],
+)
+def test_faults_are_named(trt, fault, cause):
+    fault(trt)
+    with pytest.raises(BackendError, match=cause):
+        open_recrn()
+
+
+def test_the_stand_in_notices_a_read_before_synchronising(trt, monkeypatch):
+    runtime = open_recrn()
+    with monkeypatch.context() as patch:
+        patch.setattr(cuda.Stream, "synchronise", lambda self: None)
+        assert np.isnan(
+            runtime.run("measure_scale", box=[[96, 96, 48, 48]])["scale_response"]
+        ).all()
+
+
+@pytest.mark.parametrize("backend", ["cpu", "tensorrt"])
+def test_misuse_is_an_error_and_never_touches_freed_memory(trt, backend):
+    runtime = open_recrn(backend)
+    with pytest.raises(BackendError, match=r"has shape \(1, 4\), not \(4,\)"):
+        runtime.run("measure_scale", box=[1, 2, 3, 4])
+    with pytest.raises(BackendError, match="takes"):
+        runtime.run("measure_scale")
+    runtime.close()
+    runtime.close()
+    with pytest.raises(BackendError, match="closed"):
+        runtime.run("measure_scale", box=[[1, 2, 3, 4]])
+
+
+def test_the_stand_in_has_only_calls_that_cuda_bindings_has():
+    from cuda.bindings import runtime
+
+    assert {name for name in vars(fake_gpu.FakeCuda) if name.startswith("cuda")} <= set(
+        dir(runtime)
+    )
+    assert set(Kind.__members__) <= set(runtime.cudaMemcpyKind.__members__)

@@ -1,0 +1,1 @@
+"""Runs fixed-shape ONNX graphs on TensorRT or ONNX Runtime."""

@@ -1,0 +1,33 @@
+"""Chooses a back end."""
+
+from __future__ import annotations
+
+import logging
+
+from tracker_ros.errors import BackendError, InputError
+from tracker_ros.runtime.base import Runtime
+from tracker_ros.runtime.cpu import CpuRuntime
+from tracker_ros.runtime.gpu import open_gpu
+from tracker_ros.runtime.model import Model
+
+log = logging.getLogger(__name__)
+BACKENDS = ("auto", "tensorrt", "cpu")
+MAX_THREADS = 64
+
+
+def open_runtime(model: Model, backend: str = "auto", threads: int = 1) -> Runtime:
+    """Only `auto` falls back to the CPU, and it logs why."""
+    if backend not in BACKENDS:
+        raise InputError(f"unknown backend {backend!r}; choose from {', '.join(BACKENDS)}")
+    if not isinstance(threads, int) or not 1 <= threads <= MAX_THREADS:
+        raise InputError(f"threads must be 1 to {MAX_THREADS}, not {threads!r}")
+    if backend != "cpu":
+        try:
+            return open_gpu(model)
+        except BackendError as error:
+            if backend == "tensorrt":
+                raise
+            log.warning(
+                "%s runs on the CPU, because TensorRT cannot be used: %s", model.kind, error
+            )
+    return CpuRuntime(model, threads)
