@@ -1,0 +1,69 @@
+import pytest
+from drawn import START, scene, walk
+
+from tracker_ros import Box
+from tracker_ros.frame import Frame
+from tracker_ros.runtime.cpu import CpuRuntime
+from tracker_ros.runtime.model import Model
+from tracker_ros.trackers.registry import TRACKERS
+
+
+def started(name):
+    model = Model.load(name)
+    tracker = TRACKERS[name](model, CpuRuntime(model))
+    tracker.start(Frame(scene(START), 0), START)
+    return tracker
+
+
+def follow(tracker, boxes):
+    box = START
+    for index, truth in enumerate(boxes):
+        frame = Frame(scene(truth), index / 30)
+        best = tracker.locate(frame, box)[0]
+        tracker.learn(frame, best)
+        box = best.box
+    return box
+
+
+@pytest.fixture(params=TRACKERS)
+def tracker(request):
+    return started(request.param)
+
+
+@pytest.mark.parametrize("shift", [(2, 0), (-7, 3), (25, -30)])
+def test_a_shift_is_measured_finer_than_a_cell(tracker, shift):
+    truth = START.shifted(*shift)
+    assert tracker.locate(Frame(scene(truth), 0.1), START)[0].box.distance(truth) < 2.5
+
+
+def test_the_score_tells_the_target_from_its_absence(tracker):
+    present, absent = (
+        tracker.locate(Frame(image, 0.1), START)[0] for image in (scene(START), scene())
+    )
+    assert 0 <= absent.score < 0.6 * present.score <= 0.6
+
+
+def test_locating_changes_nothing_and_starting_forgets_everything(tracker):
+    frame = Frame(scene(START.shifted(4, 4)), 0.1)
+    before = tracker.locate(frame, START)
+    tracker.locate(Frame(scene(), 0.2), START.shifted(90, 0))
+    assert tracker.locate(frame, START) == before
+    follow(tracker, walk(8))
+    assert tracker.locate(frame, START) != before
+    tracker.start(Frame(scene(START), 0), START)
+    assert tracker.locate(frame, START) == before
+
+
+@pytest.mark.parametrize("growth", [1.015, 0.987])
+def test_the_box_follows_size(tracker, growth):
+    boxes = [box.grown(growth**step) for step, box in enumerate(walk(45))]
+    assert follow(tracker, boxes).overlap(boxes[-1]) > 0.75
+
+
+def test_recrn_follows_aspect_ratio():
+    boxes = [
+        Box.around(*box.centre, 56 * 1.008**step, 56 / 1.008**step)
+        for step, box in enumerate(walk(50))
+    ]
+    found = follow(started("recrn"), boxes + boxes[-1:] * 10)
+    assert found.w / found.h == pytest.approx(boxes[-1].w / boxes[-1].h, rel=0.25)

@@ -1,0 +1,132 @@
+"""MobileNetV3-Large (Howard et al., 2019) down to stride 16, with frozen batch statistics.
+
+Parameter names follow the `timm` checkpoint, so that it loads as it is. `timm` itself is not used:
+it needs torchvision, and its separate normalisation layers slow training on a CPU.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+PRETRAINED = "timm/mobilenetv3_large_100.ra_in1k"
+CHANNELS = (16, 24, 40, 112)
+"""Of the maps at strides 2, 4, 8 and 16."""
+
+# For each block: kernel, stride, expanded channels, output channels, squeezed channels.
+STAGES = (
+    ((3, 2, 64, 24, 0), (3, 1, 72, 24, 0)),
+    ((5, 2, 72, 40, 24), (5, 1, 120, 40, 32), (5, 1, 120, 40, 32)),
+    ((3, 2, 240, 80, 0), (3, 1, 200, 80, 0), (3, 1, 184, 80, 0), (3, 1, 184, 80, 0)),
+    ((3, 1, 480, 112, 120), (3, 1, 672, 112, 168)),
+)
+
+
+class FrozenNorm(nn.Module):
+    """Batch normalisation with fixed statistics, applied to a convolution's weights."""
+
+    running_mean: Tensor
+    running_var: Tensor
+
+    def __init__(self, channels: int) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(torch.ones(channels))
+        self.bias = nn.Parameter(torch.zeros(channels))
+        self.register_buffer("running_mean", torch.zeros(channels))
+        self.register_buffer("running_var", torch.ones(channels))
+
+    def forward(self, conv: nn.Conv2d, x: Tensor) -> Tensor:
+        gain = self.weight / torch.sqrt(self.running_var + 1e-5)
+        weight, bias = conv.weight * gain.view(-1, 1, 1, 1), self.bias - self.running_mean * gain
+        return functional.conv2d(x, weight, bias, conv.stride, conv.padding, groups=conv.groups)
+
+
+class SqueezeExcite(nn.Module):
+    def __init__(self, channels: int, squeezed: int) -> None:
+        super().__init__()
+        self.conv_reduce = nn.Conv2d(channels, squeezed, 1)
+        self.conv_expand = nn.Conv2d(squeezed, channels, 1)
+
+    def forward(self, x: Tensor) -> Tensor:
+        summary = self.conv_reduce(functional.adaptive_avg_pool2d(x, 1)).relu()
+        return x * functional.hardsigmoid(self.conv_expand(summary))
+
+
+class FirstBlock(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.conv_dw, self.bn1 = _conv(16, 16, 3, groups=16), FrozenNorm(16)
+        self.conv_pw, self.bn2 = _conv(16, 16), FrozenNorm(16)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return x + self.bn2(self.conv_pw, self.bn1(self.conv_dw, x).relu())
+
+
+class InvertedResidual(nn.Module):
+    def __init__(
+        self, inputs: int, shape: tuple[int, ...], activation: Callable[[Tensor], Tensor]
+    ) -> None:
+        super().__init__()
+        kernel, stride, wide, outputs, squeezed = shape
+        self.conv_pw, self.bn1 = _conv(inputs, wide), FrozenNorm(wide)
+        self.conv_dw, self.bn2 = _conv(wide, wide, kernel, stride, wide), FrozenNorm(wide)
+        self.se = SqueezeExcite(wide, squeezed) if squeezed else nn.Identity()
+        self.conv_pwl, self.bn3 = _conv(wide, outputs), FrozenNorm(outputs)
+        self.activation = activation
+        self.has_skip = stride == 1 and inputs == outputs
+
+    def forward(self, x: Tensor) -> Tensor:
+        y = self.activation(self.bn1(self.conv_pw, x))
+        y = self.activation(self.bn2(self.conv_dw, y))
+        y = self.bn3(self.conv_pwl, self.se(y))
+        return x + y if self.has_skip else y
+
+
+class MobileNet(nn.Module):
+    """BGR bytes `(N, H, W, 3)` to maps at strides 2, 4, 8 and 16."""
+
+    mean: Tensor
+    spread: Tensor
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.conv_stem, self.bn1 = _conv(3, 16, 3, 2), FrozenNorm(16)
+        self.blocks = nn.ModuleList([nn.Sequential(FirstBlock())])
+        channels = 16
+        for index, shapes in enumerate(STAGES):
+            stage = nn.Sequential()
+            for shape in shapes:
+                activation = functional.relu if index < 2 else functional.hardswish
+                stage.append(InvertedResidual(channels, shape, activation))
+                channels = shape[3]
+            self.blocks.append(stage)
+        # The early layers generalise best as they are, and their backward pass is the slowest.
+        for frozen in (self.conv_stem, self.bn1, self.blocks[:3], self.get_submodule("blocks.3.0")):
+            frozen.requires_grad_(False)
+        for name, bgr in (("mean", (0.406, 0.456, 0.485)), ("spread", (0.225, 0.224, 0.229))):
+            self.register_buffer(name, 255 * torch.tensor(bgr).view(3, 1, 1), persistent=False)
+
+    def load_pretrained(self) -> None:
+        from huggingface_hub import hf_hub_download
+        from safetensors.torch import load_file
+
+        weights = load_file(hf_hub_download(PRETRAINED, "model.safetensors"))
+        weights["conv_stem.weight"] = weights["conv_stem.weight"].flip(1)  # RGB to BGR
+        self.load_state_dict({name: weights[name] for name in self.state_dict()})
+
+    def forward(self, images: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        # TensorRT cannot transpose bytes, so the cast comes first.
+        x = (images.float().permute(0, 3, 1, 2) - self.mean) / self.spread
+        at2 = self.blocks[0](functional.hardswish(self.bn1(self.conv_stem, x)))
+        at4 = self.blocks[1](at2)
+        at8 = self.blocks[2](at4)
+        return at2, at4, at8, self.blocks[4](self.blocks[3](at8))
+
+
+def _conv(
+    inputs: int, outputs: int, kernel: int = 1, stride: int = 1, groups: int = 1
+) -> nn.Conv2d:
+    return nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, groups=groups, bias=False)

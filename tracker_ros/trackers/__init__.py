@@ -1,0 +1,1 @@
+"""Short-term trackers, one file a method."""

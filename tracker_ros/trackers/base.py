@@ -1,0 +1,54 @@
+"""What a short-term tracker offers. Looking and learning are separate steps."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from tracker_ros.frame import Frame
+from tracker_ros.geometry import Box
+from tracker_ros.runtime.base import Runtime
+from tracker_ros.runtime.model import Model
+
+
+@dataclass(frozen=True)
+class Candidate:
+    box: Box
+    score: float
+    """In 0..1, on the tracker's own scale."""
+    window: Box
+    """The region that was searched."""
+
+
+class Calibration(NamedTuple):
+    """Logistic weights that turn evidence into the chance that a box is on the target.
+
+    The fields after `bias` are those of `longterm.confidence.Evidence`.
+    """
+
+    bias: float
+    score: float
+    score_drop: float
+    likeness: float
+    likeness_drop: float
+    shortfall: float
+
+
+class ShortTermTracker(ABC):
+    calibration: Calibration
+
+    @abstractmethod
+    def __init__(self, model: Model, runtime: Runtime) -> None: ...
+
+    @abstractmethod
+    def start(self, frame: Frame, box: Box) -> None:
+        """Forgets any earlier target and learns this one."""
+
+    @abstractmethod
+    def locate(self, frame: Frame, prior: Box) -> list[Candidate]:
+        """At least one place near `prior`, the best first. It learns nothing."""
+
+    @abstractmethod
+    def learn(self, frame: Frame, candidate: Candidate) -> None:
+        """Takes in a view that is known to show the target."""

@@ -1,0 +1,69 @@
+"""The context-aware correlation filter, with a colour model and a scale filter."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tracker_ros.frame import Frame
+from tracker_ros.geometry import Box
+from tracker_ros.runtime.base import Runtime
+from tracker_ros.runtime.model import Model
+from tracker_ros.trackers.base import Calibration, Candidate, ShortTermTracker
+from tracker_ros.trackers.peaks import find_peaks, squared_distances
+from tracker_ros.trackers.search_crop import CropSettings, SearchCrop, compounded
+
+
+@dataclass(frozen=True)
+class CacfSettings(CropSettings):
+    filter_rate: float = 0.015
+    colour_rate: float = 0.04
+    scale_rate: float = 0.025
+    colour_share: float = 0.25
+    reach: float = 0.3
+    """The spread of the motion prior, in crop sides."""
+    scale_gain: float = 0.7
+
+
+class Cacf(ShortTermTracker):
+    calibration = Calibration(-3.0, 3.0, -3.0, 6.0, -3.0, -3.0)
+
+    def __init__(self, model: Model, runtime: Runtime) -> None:
+        self._settings, self._runtime = model.settings_as(CacfSettings), runtime
+        self._crop = SearchCrop(runtime, self._settings)
+
+    def start(self, frame: Frame, box: Box) -> None:
+        self._crop.show(frame, self._crop.window_for(box))
+        self._crop.frames_since_lesson(frame)
+        self._learn(box, 1.0, 1.0, 1.0)
+
+    def locate(self, frame: Frame, prior: Box) -> list[Candidate]:
+        settings, window = self._settings, self._crop.window_for(prior)
+        self._crop.show(frame, window)
+        maps = self._runtime.run("locate", box=self._crop.as_input(prior))
+
+        # Shape and colour vote together, and nearer places count for more.
+        share, cells = settings.colour_share, len(maps["response"])
+        response = (1 - share) * maps["response"] + share * maps["colour_response"]
+        nearness = np.exp(-0.5 / settings.reach**2 * squared_distances(cells))
+
+        candidates: list[Candidate] = []
+        for peak in find_peaks(response * nearness, count=3, radius=cells // 8):
+            centre = Box(peak.x, peak.y, 0, 0).from_crop(window, cells).centre
+            box = Box.around(*centre, prior.w, prior.h)
+            if not candidates:
+                box = box.grown(self._crop.scale_change(box) ** settings.scale_gain)
+            score = min(max(float(response[peak.row, peak.column]), 0.0), 1.0)
+            candidates.append(Candidate(box, score, window))
+        return candidates
+
+    def learn(self, frame: Frame, candidate: Candidate) -> None:
+        settings, frames = self._settings, self._crop.frames_since_lesson(frame)
+        rates = settings.filter_rate, settings.colour_rate, settings.scale_rate
+        self._crop.show(frame, candidate.window)
+        self._learn(candidate.box, *(compounded(rate, frames) for rate in rates))
+
+    def _learn(self, box: Box, filter_rate: float, colour_rate: float, scale_rate: float) -> None:
+        self._runtime.run("learn", box=self._crop.as_input(box), rates=[filter_rate, colour_rate])
+        self._crop.learn_scale(box, scale_rate)

@@ -1,0 +1,57 @@
+"""Finds the peaks of a response map, to a fraction of a cell."""
+
+from __future__ import annotations
+
+from functools import cache
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+
+class Peak(NamedTuple):
+    x: float
+    y: float
+    """In cells, with the centre of cell `i` at `i + 0.5`."""
+    row: int
+    column: int
+
+
+def find_peaks(response: np.ndarray, count: int, radius: int) -> list[Peak]:
+    """Up to `count` maxima, the highest first, that each top all within `radius` cells."""
+    tops = response >= cv2.dilate(response, np.ones((2 * radius + 1,) * 2, np.uint8))
+    indices = np.flatnonzero(tops)
+    peaks: list[Peak] = []
+    for index in indices[np.argsort(-response.ravel()[indices], kind="stable")[: 4 * count]]:
+        row, column = divmod(int(index), response.shape[1])
+        if any(max(abs(row - p.row), abs(column - p.column)) <= radius for p in peaks):
+            continue  # Equal cells of one flat top.
+        x, y = refine(response[row], column), refine(response[:, column], row)
+        peaks.append(Peak(x + 0.5, y + 0.5, row, column))
+    return peaks[:count]
+
+
+def refine(values: np.ndarray, index: int) -> float:
+    """The top of the parabola through `values[index]` and its neighbours."""
+    if not 0 < index < len(values) - 1:
+        return float(index)
+    before, top, after = values[index - 1 : index + 2].tolist()
+    bend = 2 * top - before - after
+    return index + (min(max((after - before) / (2 * bend), -0.5), 0.5) if bend > 0 else 0.0)
+
+
+def value_at(maps: np.ndarray, x: float, y: float) -> np.ndarray:
+    """`maps[row, column]`, interpolated at a point given in cells."""
+    rows, columns = maps.shape[:2]
+    x, y = min(max(x - 0.5, 0), columns - 1), min(max(y - 0.5, 0), rows - 1)
+    column, row = min(int(x), columns - 2), min(int(y), rows - 2)
+    upper, lower = maps[row : row + 2, column : column + 2]
+    left, right = upper + (y - row) * (lower - upper)
+    return np.asarray(left + (x - column) * (right - left))
+
+
+@cache
+def squared_distances(cells: int) -> np.ndarray:
+    """Of each cell from the map's centre, in map sides."""
+    along = ((np.arange(cells, dtype=np.float32) + 0.5) / cells - 0.5) ** 2
+    return np.asarray(along[:, None] + along)
