@@ -1,0 +1,112 @@
+import csv
+import subprocess
+import sys
+from contextlib import closing
+
+import numpy as np
+import pytest
+from drawn import START, compress, encode, walk, write_sequence
+from rosbags.rosbag2 import StoragePlugin, Writer
+from rosbags.typesys import Stores, get_typestore
+
+from tracker_ros import Box
+from tracker_ros.cli.main import main
+from tracker_ros.evaluation.labels import read_boxes
+from tracker_ros.video import Video, VideoWriter
+
+BOXES = [*walk(12), *[None] * 8]
+BOX = "--box=100,150,56,56"
+
+
+@pytest.fixture
+def folder(tmp_path):
+    write_sequence(tmp_path / "data" / "walk", BOXES)
+    return tmp_path / "data" / "walk"
+
+
+def assert_tracked(text):
+    rows = list(csv.DictReader(text.splitlines()))
+    assert len(rows) == len(BOXES)
+    assert Box(*(float(rows[11][key]) for key in "xywh")).overlap(BOXES[11]) > 0.7
+    assert [row["event"] for row in rows if row["event"]] == ["initialized", "lost"]
+    assert rows[-1]["x"] == ""
+
+
+def test_track_reads_a_folder_in_natural_order(folder, capsys):
+    assert main(["track", str(folder), BOX]) == 0
+    assert_tracked(capsys.readouterr().out)
+
+
+def test_track_reads_a_video_and_writes_a_table_and_an_overlay(folder, tmp_path):
+    video, table, overlay = (tmp_path / name for name in ("in.mp4", "new/boxes.csv", "overlay.mp4"))
+    with closing(VideoWriter(video, 30)) as writer:
+        for image in Video(folder):
+            writer.write(image)
+    assert main(["track", str(video), BOX, f"--out={table}", f"--overlay={overlay}"]) == 0
+    assert_tracked(table.read_text())
+    assert len(list(Video(overlay))) == len(BOXES)
+
+
+@pytest.mark.parametrize("storage", [StoragePlugin.SQLITE3, StoragePlugin.MCAP])
+def test_track_reads_a_bag(folder, tmp_path, capsys, storage):
+    store, bag = get_typestore(Stores.ROS2_JAZZY), tmp_path / "bag"
+    kinds = {"/raw": "sensor_msgs/msg/Image", "/small": "sensor_msgs/msg/CompressedImage"}
+    with Writer(bag, version=8, storage_plugin=storage) as writer:
+        connections = [writer.add_connection(*pair, typestore=store) for pair in kinds.items()]
+        for index, image in enumerate(Video(folder)):
+            stamp = store.types["builtin_interfaces/msg/Time"](5, index * 33_000_000)
+            header = store.types["std_msgs/msg/Header"](stamp, "camera")
+            for connection, fields in zip(
+                connections, (encode(image, "yuyv"), compress(image)), strict=True
+            ):
+                fields.data = np.frombuffer(fields.data, np.uint8)
+                message = store.types[connection.msgtype](header=header, **vars(fields))
+                writer.write(
+                    connection, stamp.nanosec, store.serialize_cdr(message, connection.msgtype)
+                )
+    assert main(["track", str(bag), BOX]) == 1
+    assert "the bag has: /raw, /small" in capsys.readouterr().err
+    for source, topic in ((bag, "/raw"), (next(bag.glob("bag*")), "small")):
+        assert main(["track", str(source), BOX, "--topic", topic]) == 0
+        assert_tracked(capsys.readouterr().out)
+
+
+def test_a_refused_track_loses_no_file(folder, tmp_path, capsys):
+    table = tmp_path / "earlier.csv"
+    table.write_text("earlier")
+    assert main(["track", str(folder), "--box=900,900,50,50", f"--out={table}"]) == 1
+    assert main(["track", str(table), BOX, f"--overlay={table}"]) == 1
+    assert main(["track", str(tmp_path / "none.mp4"), BOX, f"--out={table}"]) == 1
+    errors = capsys.readouterr().err
+    assert all(cause in errors for cause in ("outside the 480x320", "overwrite", "no such file"))
+    assert table.read_text() == "earlier"
+
+
+def test_eval_writes_results_a_table_and_plots(folder, tmp_path, capsys):
+    out = tmp_path / "out"
+    assert main(["eval", str(folder.parent), "--only", "walk", f"--out={out}"]) == 0
+    boxes = read_boxes(out / "walk.txt")
+    assert (len(boxes), tuple(boxes[0])) == (len(BOXES), START)
+    assert np.isnan(boxes[-1]).all()
+    assert {path.name for path in out.rglob("*.png")} == {
+        "success.png",
+        "precision.png",
+        "walk.png",
+    }
+    assert float(capsys.readouterr().out.split("recrn (all)")[1].split()[0]) > 0.7
+
+
+def test_eval_runs_peers_beside_ours(folder, tmp_path, capsys):
+    assert main(["eval", str(folder), "--tracker", "cacf", "kcf", "csrt", f"--out={tmp_path}"]) == 0
+    for name in ("cacf", "kcf", "csrt"):
+        assert Box(*read_boxes(tmp_path / name / "walk.txt")[5]).overlap(BOXES[5]) > 0.6
+    assert main(["eval", str(folder), "--tracker", "nano"]) == 1
+    assert "--nano-models" in capsys.readouterr().err
+
+
+def test_the_demo_shows_losses_and_redetections_through_the_real_node(tmp_path):
+    command = [sys.executable, "-m", "tracker_ros", "demo", f"--out={tmp_path / 'demo.mp4'}"]
+    lines = subprocess.check_output(command, text=True, timeout=120).splitlines()
+    events = [line.split()[3] for line in lines if "/target_events" in line]
+    assert events == ["INITIALIZED", "LOST", "REDETECTED", "LOST", "REDETECTED"]
+    assert Video(tmp_path / "demo.mp4").length == 330

@@ -1,0 +1,30 @@
+"""Floors on a few real sequences; docs/results.md has the whole picture."""
+
+import pytest
+
+import tracker_ros
+from tracker_ros.evaluation.metrics import summarise
+from tracker_ros.evaluation.runner import run_sequence
+from tracker_ros.evaluation.sequences import find_sequences
+from tracker_ros.trackers.registry import TRACKERS
+
+
+def figures(name, folder, only):
+    trackers = {name: tracker_ros.create(name, backend="cpu")}
+    return summarise([run_sequence(s, trackers)[name] for s in find_sequences(folder, only)])
+
+
+@pytest.mark.parametrize("name", TRACKERS)
+def test_visible_targets_are_followed(real_data, name):
+    assert (
+        figures(name, real_data / "short", ["OTB-Crossing", "OTB-Man", "OTB-CarScale"])["auc"]
+        > 0.68
+    )
+
+
+@pytest.mark.parametrize("name", TRACKERS)
+def test_absent_targets_are_lost_and_found(real_data, name):
+    result = figures(name, real_data / "long", ["Away-Car4", "Away-ball"])
+    assert result["f"] > 0.65
+    assert result["phantom"] < 0.05
+    assert result["refind"] <= 15

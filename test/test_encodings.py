@@ -1,0 +1,130 @@
+import struct
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from drawn import compress, encode, raw_fields, scene
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tracker_ros import Box, InputError
+from tracker_ros.encodings import LAYOUTS, Decoder, image_bounds
+
+BAYER = [f"bayer_{order}" for order in ("rggb", "bggr", "gbrg", "grbg")]
+COLOUR = [f"{name}{bits}" for name in ("bgr", "rgb", "bgra", "rgba", *BAYER) for bits in (8, 16)]
+YUV = ["yuv422", "uyvy", "yuv422_yuy2", "yuyv", "nv21", "nv12", "nv24"]
+PATCHES = np.array([[[0, 0, 255], [0, 255, 0]], [[255, 0, 0], [0, 0, 0]]], np.uint8)
+CHART = PATCHES.repeat(16, 0).repeat(16, 1)
+
+
+def decoded(message, decoder=None, target=None):
+    frame = (decoder or Decoder()).decode(message, 0.0, target)
+    return frame.crop(frame.bounds, int(frame.bounds.w), int(frame.bounds.h)).astype(int)
+
+
+@pytest.mark.parametrize("encoding", COLOUR + YUV)
+@pytest.mark.parametrize("layout", [{}, {"padding": 3, "big_endian": True}])
+def test_every_encoding_keeps_its_colours(encoding, layout):
+    if encoding == "nv24":
+        layout = {}
+    assert abs(decoded(encode(CHART, encoding, **layout))[8::16, 8::16] - PATCHES).max() < 15
+
+
+@pytest.mark.parametrize("kind", ["8SC1", "16UC1", "16SC3", "32SC1", "32FC1", "64FC4", "8UC2"])
+def test_generic_encodings_keep_dark_and_bright(kind):
+    layout = LAYOUTS[kind.lower()]
+    pixels = np.zeros((8, 8, layout.channels), layout.dtype)
+    pixels[:, 4:] = 120
+    image = decoded(raw_fields(pixels, kind, (8, 8)))
+    assert image[:, 4:].min() - image[:, :4].max() >= 120
+
+
+def test_wide_values_keep_their_mapping_until_a_new_target_or_encoding():
+    ramp = np.tile(np.arange(0, 1000, 10, dtype=np.uint16), (20, 1))
+    decoder = Decoder()
+
+    def middle(pixels, encoding="mono16", target=None):
+        return decoded(raw_fields(pixels, encoding, (100, 20)), decoder, target)[0, 50, 0]
+
+    assert middle(ramp) == pytest.approx(128, abs=3)
+    assert middle(ramp // 2) == pytest.approx(70, abs=3)
+    assert middle(ramp // 2, target=Box(0, 0, 9, 9)) == pytest.approx(128, abs=3)
+    assert middle(ramp * 60, "16UC1") == pytest.approx(128, abs=3)
+
+
+def test_a_small_hot_target_keeps_its_detail():
+    pixels = np.random.default_rng(0).integers(7000, 7100, (400, 400)).astype(np.uint16)
+    pixels[100:108, 100:104], pixels[100:108, 104:108] = 8000, 9000
+    image = decoded(raw_fields(pixels, "mono16", (400, 400)), target=Box(100, 100, 8, 8))
+    assert image[104, 106, 0] - image[104, 101, 0] > 80
+
+
+@pytest.mark.parametrize(
+    ("pixels", "suffix", "described"),
+    [
+        (CHART, ".jpg", "jpeg"),
+        (CHART, ".png", "rgb8; png compressed bgr8"),
+        (CHART[..., ::-1], ".png", "rgb8; png compressed rgb8"),
+        (
+            np.frombuffer(encode(CHART, "bayer_gbrg8").data, "u1").reshape(32, 32),
+            ".png",
+            "bayer_gbrg8; png compressed ",
+        ),
+    ],
+)
+def test_compressed_images_keep_their_colours(pixels, suffix, described):
+    assert abs(decoded(compress(pixels, suffix, described))[8::16, 8::16] - PATCHES).max() < 15
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"data": b"123"}, "3 bytes of data"),
+        ({"encoding": "h264"}, "'h264' is not supported"),
+        ({"width": 0, "height": 0}, "0x0"),
+        ({"step": 5}, "step is 5"),
+        ({"width": 8193}, "1 to 8192"),
+        ({"width": 31, "encoding": "yuyv"}, "odd size"),
+    ],
+)
+def test_a_broken_image_is_refused_with_its_cause(change, cause):
+    with pytest.raises(InputError, match=cause):
+        image_bounds(SimpleNamespace(**vars(encode(CHART)) | change))
+
+
+@pytest.mark.parametrize("side", [9000, 60000])
+def test_a_huge_jpeg_is_refused_by_its_header(side):
+    message = compress(CHART)
+    at = message.data.index(b"\xff\xc0") + 5
+    message.data = message.data[:at] + struct.pack(">HH", side, side) + message.data[at + 4 :]
+    with pytest.raises(InputError, match="8192"):
+        image_bounds(message)
+
+
+@given(st.sampled_from([".jpg", ".png"]), st.floats(0, 0.98))
+def test_a_cut_off_image_is_never_shown(suffix, share):
+    message = compress(scene(size=(64, 48)), suffix)
+    message.data = message.data[: int(share * len(message.data))]
+    with pytest.raises(InputError):
+        decoded(message)
+
+
+@given(
+    st.sampled_from(sorted(LAYOUTS)), *[st.integers(0, 6)] * 2, st.integers(0, 200), st.booleans()
+)
+def test_any_header_gives_a_frame_or_a_clear_error(encoding, width, height, step, big):
+    fields = {"width": width, "height": height, "step": step, "is_bigendian": big}
+    try:
+        image = decoded(SimpleNamespace(encoding=encoding, data=bytes(range(100)) * 20, **fields))
+    except InputError:
+        return
+    assert image.shape == (height, width, 3)
+
+
+@pytest.mark.parametrize("encoding", ["rgb8", "bgra8", "mono8", "bayer_rggb8", "yuv422"])
+def test_decoding_agrees_with_cv_bridge(encoding):
+    bridge = pytest.importorskip("cv_bridge", reason="cv_bridge comes with a ROS installation")
+    from sensor_msgs.msg import Image
+
+    message = Image(**vars(encode(scene(), encoding)))
+    assert abs(decoded(message) - bridge.CvBridge().imgmsg_to_cv2(message, "bgr8")).max() <= 1

@@ -1,0 +1,65 @@
+"""Play a clip to the real node over DDS on loopback, and save an annotated video."""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Iterable
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from tracker_ros import Box, InputError, scenes
+from tracker_ros.cli import options
+from tracker_ros.drawing import draw_result
+from tracker_ros.frame import Frame
+from tracker_ros.video import DEFAULT_FPS, Video, VideoWriter
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--video", type=Path, help="a video or a folder of images; default: a drawn clip"
+    )
+    parser.add_argument(
+        "--box", type=options.box_argument, metavar="X,Y,W,H", help="on the video's first frame"
+    )
+    parser.add_argument(
+        "--rate",
+        type=options.positive_float,
+        default=DEFAULT_FPS,
+        help="frames a second; default: 30",
+    )
+    parser.add_argument(
+        "--out", type=Path, default=Path("out/demo.mp4"), help="default: %(default)s"
+    )
+    options.add_tracker_choice(parser)
+    options.add_tracker_options(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    if args.video and not args.box:
+        raise InputError("a video needs the target's box on its first frame: BOX=x,y,w,h or --box")
+    options.refuse_overwriting(args.video, args.out)
+    from tracker_ros.node.demo_camera import run_demo
+
+    def clip() -> Iterable[np.ndarray]:
+        return Video(args.video) if args.video else scenes.demo_clip()
+
+    parameters = options.tracker_options(args) | {"tracker": args.tracker}
+    box = args.box or scenes.demo_box(0)
+    answers = run_demo(clip(), box, args.rate, parameters, partial(print, flush=True))
+    frames = _annotate(clip(), answers, args.out, args.rate)
+    print(f"The node answered {len(answers)} of {frames} frames ({len(answers) / frames:.0%}).")
+    print(f"Annotated video: {args.out}")
+
+
+def _annotate(
+    clip: Iterable[np.ndarray], answers: dict[int, Box | None], path: Path, rate: float
+) -> int:
+    box, index = None, 0
+    with closing(VideoWriter(path, rate)) as writer:
+        for index, image in enumerate(clip):
+            box = answers.get(index, box)
+            writer.write(draw_result(Frame(image, 0.0), box, None, "tracking" if box else "lost"))
+    return index + 1

@@ -1,0 +1,72 @@
+"""Score trackers on labelled sequences: a table, result files and plots."""
+
+from __future__ import annotations
+
+import argparse
+from collections import defaultdict
+from importlib.util import find_spec
+from pathlib import Path
+
+import cv2
+from tqdm import tqdm
+
+from tracker_ros import InputError, Tracker
+from tracker_ros.cli import options
+from tracker_ros.evaluation.labels import write_boxes
+from tracker_ros.evaluation.metrics import Run
+from tracker_ros.evaluation.peers import PEERS, Peer
+from tracker_ros.evaluation.runner import run_sequence
+from tracker_ros.evaluation.sequences import find_sequences
+from tracker_ros.evaluation.table import format_table
+from tracker_ros.trackers.registry import DEFAULT_TRACKER, TRACKERS
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("sequences", type=Path, help="a sequence's folder, or a folder of them")
+    parser.add_argument(
+        "--tracker",
+        nargs="+",
+        action="extend",
+        choices=[*TRACKERS, *PEERS],
+        help=f"several take turns on each frame; default: {DEFAULT_TRACKER}",
+    )
+    parser.add_argument(
+        "--out", type=Path, default=Path("out/eval"), metavar="DIR", help="default: %(default)s"
+    )
+    parser.add_argument("--only", nargs="+", metavar="NAME", help="just these sequences")
+    parser.add_argument(
+        "--nano-models", type=Path, metavar="DIR", help="NanoTrack's two ONNX files"
+    )
+    options.add_tracker_options(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    sequences = find_sequences(args.sequences, args.only)
+    if not sequences:
+        raise InputError(f"{args.sequences}: no sequence with a groundtruth.txt")
+    names = list(dict.fromkeys(args.tracker or [DEFAULT_TRACKER]))
+    cv2.setNumThreads(args.threads)
+    trackers = {
+        name: Peer(name, args.nano_models)
+        if name in PEERS
+        else Tracker(name, **options.tracker_options(args))
+        for name in names
+    }
+    folders = {name: args.out / name if len(names) > 1 else args.out for name in names}
+    for folder in folders.values():
+        folder.mkdir(parents=True, exist_ok=True)
+
+    runs: dict[str, dict[str, Run]] = defaultdict(dict)
+    with tqdm(total=sum(len(s.boxes) for s in sequences), unit="frame", disable=None) as progress:
+        for sequence in sequences:
+            progress.set_description(sequence.name)
+            for name, result in run_sequence(sequence, trackers, progress.update).items():
+                runs[name][sequence.name] = result
+                write_boxes(folders[name] / f"{sequence.name}.txt", result.boxes)
+    print(format_table(runs))
+    if find_spec("matplotlib"):
+        from tracker_ros.evaluation.plots import write_plots
+
+        write_plots(runs, args.out)
+    else:
+        print("No plots: they need matplotlib.")

@@ -1,0 +1,74 @@
+"""Options that several commands share."""
+
+from __future__ import annotations
+
+import argparse
+import math
+from pathlib import Path
+from typing import Any
+
+from tracker_ros import Box, InputError
+from tracker_ros.geometry import parse_box
+from tracker_ros.longterm.judge import DEFAULT_LOST_THRESHOLD
+from tracker_ros.longterm.tracker import DEFAULT_LOST_TIMEOUT
+from tracker_ros.runtime.backends import BACKENDS
+from tracker_ros.trackers.registry import DEFAULT_TRACKER, TRACKERS
+
+
+def add_tracker_choice(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--tracker", choices=TRACKERS, default=DEFAULT_TRACKER, help="default: %(default)s"
+    )
+
+
+def add_tracker_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--model", type=Path, metavar="DIR", help="a model folder to use instead of the shipped one"
+    )
+    parser.add_argument("--backend", choices=BACKENDS, default="auto", help="default: auto")
+    parser.add_argument("--threads", type=positive_int, default=1, help="CPU threads; default: 1")
+    parser.add_argument(
+        "--lost-threshold",
+        type=float,
+        default=DEFAULT_LOST_THRESHOLD,
+        metavar="SCORE",
+        help="the target is lost below it; default: %(default)s",
+    )
+    parser.add_argument(
+        "--lost-timeout",
+        type=float,
+        default=DEFAULT_LOST_TIMEOUT,
+        metavar="SECONDS",
+        help="how long to search, 0 for ever; default: %(default)s",
+    )
+
+
+def tracker_options(args: argparse.Namespace) -> dict[str, Any]:
+    names = "backend", "threads", "lost_threshold", "lost_timeout"
+    return {"model": str(args.model or "")} | {name: getattr(args, name) for name in names}
+
+
+def box_argument(text: str) -> Box:
+    try:
+        return parse_box(text)
+    except InputError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+
+
+def positive_int(text: str) -> int:
+    if not text.isdecimal() or not int(text):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a positive whole number")
+    return int(text)
+
+
+def positive_float(text: str) -> float:
+    if not 0 < float(text) < math.inf:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a positive number")
+    return float(text)
+
+
+def refuse_overwriting(source: Path | int, *outputs: Path | None) -> None:
+    paths = [path.resolve() for path in (source, *outputs) if isinstance(path, Path)]
+    for path in paths:
+        if paths.count(path) > 1:
+            raise InputError(f"{path} is named twice; an output would overwrite it")

@@ -1,0 +1,42 @@
+"""Train or fine-tune a model. Run it again with the same --out to resume."""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+
+from tracker_ros import InputError
+from tracker_ros.cli import options
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("name", choices=("recrn", "redetector"))
+    parser.add_argument("--data", type=Path, nargs="+", required=True, metavar="DIR")
+    parser.add_argument(
+        "--out", type=Path, required=True, metavar="DIR", help="becomes a model folder"
+    )
+    parser.add_argument(
+        "--from",
+        dest="source",
+        metavar="MODEL",
+        help="a model folder, or 'shipped'; default: ImageNet weights",
+    )
+    parser.add_argument("--steps", type=int, help="default: as many as the shipped model had")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--threads", type=options.positive_int, help="default: all cores")
+    parser.add_argument(
+        "--compile",
+        dest="compiled",
+        action="store_true",
+        help="use torch.compile; needs a C++ compiler",
+    )
+
+
+def run(args: argparse.Namespace) -> None:
+    if min(args.steps or 0, args.seed) < 0:
+        raise InputError("--steps and --seed cannot be negative")
+    from tracker_ros.training.job import train_model
+
+    names = "source", "steps", "seed", "threads", "compiled"
+    train_model(args.name, args.data, args.out, **{name: getattr(args, name) for name in names})
+    print(f"Wrote {args.out}")

@@ -1,0 +1,1 @@
+"""Sequences, metrics, peers and plots."""

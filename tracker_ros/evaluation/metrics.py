@@ -1,0 +1,105 @@
+"""Scores a tracker's boxes against labels. Boxes are `(n, 4)`, with NaN rows for "no box"."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from tracker_ros.frame import NOMINAL_PERIOD
+from tracker_ros.geometry import Box
+
+OVERLAP_STEPS = np.linspace(0, 1, 21)
+PIXEL_STEPS = np.arange(51)
+ON_TARGET = 0.5
+SCORE_BINS = 10
+CLEAR_FRAMES = 5
+"""A `lost` is false if the labels show the target for this many frames on either side."""
+
+
+@dataclass(frozen=True)
+class Run:
+    """One tracker on one sequence."""
+
+    truth: np.ndarray
+    boxes: np.ndarray
+    scores: np.ndarray
+    seconds: np.ndarray
+    """What each frame took; NaN for the first."""
+
+    @property
+    def present(self) -> np.ndarray:
+        return np.asarray(np.isfinite(self.truth[:, 0]))
+
+    @property
+    def answered(self) -> np.ndarray:
+        return np.asarray(np.isfinite(self.boxes[:, 0]))
+
+    def overlaps(self) -> np.ndarray:
+        return self._compare(Box.overlap, otherwise=0.0)
+
+    def success_curve(self) -> np.ndarray:
+        return np.asarray(np.greater.outer(self.overlaps()[self.present], OVERLAP_STEPS).mean(0))
+
+    def precision_curve(self) -> np.ndarray:
+        distances = self._compare(Box.distance, otherwise=math.inf)[self.present]
+        return np.asarray(np.less_equal.outer(distances, PIXEL_STEPS).mean(0))
+
+    def f_score(self) -> float:
+        """The harmonic mean of overlap precision and recall, which share their numerator."""
+        return float(2 * self.overlaps().sum() / (self.answered.sum() + self.present.sum()))
+
+    def redetection_delays(self) -> list[float]:
+        """For each return of the target, the frames until a box is on it; infinite if none is."""
+        hits, present = self.overlaps() > ON_TARGET, self.present
+        edges = np.flatnonzero(np.diff(present)) + 1
+        stays = zip(np.split(present, edges)[1:], np.split(hits, edges)[1:], strict=True)
+        return [float(hit.argmax()) if hit.any() else math.inf for seen, hit in stays if seen[0]]
+
+    def false_losses(self) -> int:
+        losses = np.flatnonzero(self.answered[:-1] & ~self.answered[1:]) + 1
+        present = self.present
+        return sum(
+            bool(present[max(frame - CLEAR_FRAMES, 0) : frame + CLEAR_FRAMES + 1].all())
+            for frame in losses
+        )
+
+    def _compare(self, measure: Callable[[Box, Box], float], otherwise: float) -> np.ndarray:
+        values = np.full(len(self.truth), otherwise)
+        for frame in np.flatnonzero(self.present & self.answered):
+            values[frame] = measure(Box(*self.boxes[frame]), Box(*self.truth[frame]))
+        return values
+
+
+def summarise(runs: list[Run]) -> dict[str, float]:
+    """The first four figures weigh sequences equally; the others pool all frames."""
+    delays = [delay for run in runs for delay in run.redetection_delays()]
+    minutes = sum(run.present.sum() for run in runs) * NOMINAL_PERIOD / 60
+    return {
+        "auc": _mean(run.success_curve().mean() for run in runs),
+        "p20": _mean(run.precision_curve()[20] for run in runs),
+        "f": _mean(run.f_score() for run in runs),
+        "phantom": _mean(_mean(run.answered[~run.present]) for run in runs),
+        "refind": float(np.median(delays)) if delays else math.nan,
+        "false_lost": sum(run.false_losses() for run in runs) / minutes,
+        "ece": calibration_error(runs),
+        "ms": 1000 * _mean(np.concatenate([run.seconds[run.answered] for run in runs])),
+        "ms_lost": 1000 * _mean(np.concatenate([run.seconds[~run.answered] for run in runs])),
+    }
+
+
+def calibration_error(runs: list[Run]) -> float:
+    """How far scores are from the share of boxes on target, over frames that have a box."""
+    scores = np.concatenate([run.scores[run.answered] for run in runs])
+    hits = np.concatenate([run.overlaps()[run.answered] > ON_TARGET for run in runs])
+    if np.isnan(scores).any():
+        return math.nan
+    bins = np.minimum(scores * SCORE_BINS, SCORE_BINS - 1).astype(int)
+    return float(np.abs(np.bincount(bins, scores - hits)).sum() / len(scores))
+
+
+def _mean(values: Iterable[float]) -> float:
+    known = [value for value in values if not math.isnan(value)]
+    return float(np.mean(known)) if known else math.nan

@@ -1,0 +1,1 @@
+"""Tracking, lost and found again, for any short-term tracker."""

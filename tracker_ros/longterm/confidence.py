@@ -1,0 +1,50 @@
+"""Turns a tracker's own score and the memory's opinion into one chance of being right."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+from tracker_ros.trackers.base import Calibration
+
+HABIT_SECONDS = 1.0
+"""How fast the usual score and likeness follow, so that a picture that stays poor becomes usual."""
+
+
+class Evidence(NamedTuple):
+    score: float
+    score_drop: float
+    """Below the tracker's usual score on this target."""
+    likeness: float
+    likeness_drop: float
+    shortfall: float
+    """Below the likeness of a better place close by."""
+
+
+class Confidence:
+    def __init__(self, calibration: Calibration) -> None:
+        self._calibration = calibration
+        self._usual: tuple[float, float] | None = None
+
+    def evidence(self, score: float, likeness: float, best_nearby: float) -> Evidence:
+        usual_score, usual_likeness = self._usual or (score, likeness)
+        return Evidence(
+            score,
+            max(usual_score - score, 0.0),
+            likeness,
+            max(usual_likeness - likeness, 0.0),
+            max(best_nearby - likeness, 0.0),
+        )
+
+    def chance(self, evidence: Evidence) -> float:
+        """That the box overlaps the target by more than half."""
+        odds = sum(w * x for w, x in zip(self._calibration, (1.0, *evidence), strict=True))
+        return 1 / (1 + math.exp(-odds))
+
+    def accustom(self, evidence: Evidence, seconds: float) -> None:
+        rate = 1 - math.exp(-min(seconds, HABIT_SECONDS / 4) / HABIT_SECONDS)
+        score, likeness = self._usual or (evidence.score, evidence.likeness)
+        self._usual = (
+            score + rate * (evidence.score - score),
+            likeness + rate * (evidence.likeness - likeness),
+        )

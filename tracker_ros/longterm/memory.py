@@ -1,0 +1,51 @@
+"""What the target looks like, and what else looked like it. Descriptors are unit vectors."""
+
+from __future__ import annotations
+
+import numpy as np
+
+VIEWS = 12
+LOOK_ALIKES = 48
+NEW_VIEW_BELOW = 0.85
+"""A view more alike than this adds nothing."""
+NEW_VIEW_ABOVE = 0.6
+"""A view less alike than this is not certain to be the target."""
+SAME_LOOK_ALIKE = 0.9
+FIRST_VIEW_SHARE = 0.25
+
+
+def likeness_from(cosines: np.ndarray) -> np.ndarray:
+    """How like the target something is, -1..1, from its cosine with each view along axis 0.
+
+    The first view always has a say, so that a chain of small changes cannot lead anywhere.
+    """
+    nearest = cosines.max(axis=0)
+    return np.asarray(nearest + FIRST_VIEW_SHARE * (cosines[0] - nearest))
+
+
+class Memory:
+    def __init__(self, first_view: np.ndarray) -> None:
+        self.views = first_view[None]
+        self._look_alikes = np.zeros((1, len(first_view)), np.float32)
+
+    def likeness(self, descriptor: np.ndarray) -> float:
+        return float(likeness_from(self.views @ descriptor))
+
+    def rivalry(self, descriptor: np.ndarray) -> float:
+        """How much more it is like a known other object than like any view of the target."""
+        return float((self._look_alikes @ descriptor).max() - (self.views @ descriptor).max())
+
+    def add_view(self, descriptor: np.ndarray) -> None:
+        if (self.views @ descriptor).max() > NEW_VIEW_BELOW:
+            return
+        if self.likeness(descriptor) < NEW_VIEW_ABOVE or self.rivalry(descriptor) > 0:
+            return
+        self.views = np.vstack([self.views, descriptor])
+        if len(self.views) > VIEWS:
+            closeness = self.views @ self.views.T - 2 * np.eye(len(self.views))
+            most_redundant = 1 + int(np.argmax(closeness[1:].max(axis=1)))
+            self.views = np.delete(self.views, most_redundant, axis=0)
+
+    def add_look_alike(self, descriptor: np.ndarray) -> None:
+        distinct = self._look_alikes[self._look_alikes @ descriptor < SAME_LOOK_ALIKE]
+        self._look_alikes = np.vstack([distinct, descriptor])[-LOOK_ALIKES:]

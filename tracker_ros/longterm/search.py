@@ -1,0 +1,64 @@
+"""While the target is lost: keeps the best places seen, and says which one to try next."""
+
+from __future__ import annotations
+
+from tracker_ros.frame import Frame
+from tracker_ros.geometry import Box
+from tracker_ros.longterm.memory import Memory
+from tracker_ros.longterm.redetector import Redetector, Sighting
+
+TILES_A_FRAME = 2
+LEAST_LIKENESS = 0.55
+MOST_RIVALRY = -0.02
+RUNNER_UP_MARGIN = 0.04
+REMEMBERED = 4
+SCALE_STEP = 1.3
+
+
+class Search:
+    def __init__(self, redetector: Redetector, memory: Memory) -> None:
+        self._redetector, self._memory = redetector, memory
+        self._index = 0
+        self._seen: list[Sighting] = []
+
+    def sweep(self, frame: Frame, like: Box, tiles: int = TILES_A_FRAME) -> Sighting | None:
+        """Scans the next tiles, and gives the best place in them that could be the target."""
+        found: list[Sighting] = []
+        for _ in range(tiles):
+            scanned = self._redetector.scan(frame, like, self._index, self._memory)
+            found += filter(self.is_plausible, scanned)
+            self._index += 1
+            if found:
+                break  # Checking the place takes the rest of this frame's time.
+        for sighting in found:
+            others = [old for old in self._seen if not _same_place(old.box, sighting.box)]
+            self._seen = sorted([*others, sighting], key=lambda s: -s.likeness)[:REMEMBERED]
+        return max(found, key=lambda sighting: sighting.likeness, default=None)
+
+    def fit_size(self, frame: Frame, box: Box) -> Box:
+        """The place and size close to `box` that are most like the target."""
+        sizes = (box.grown(factor) for factor in (1, SCALE_STEP, 1 / SCALE_STEP))
+        fits = [self._redetector.inspect(frame, size, self._memory)[1] for size in sizes]
+        return max(fits, key=lambda sighting: sighting.likeness).box
+
+    def is_plausible(self, sighting: Sighting) -> bool:
+        return sighting.likeness >= LEAST_LIKENESS and bool(
+            self._memory.rivalry(sighting.descriptor) <= MOST_RIVALRY
+        )
+
+    def beats_runner_up(self, frame: Frame, sighting: Sighting) -> bool:
+        bar = sighting.likeness - RUNNER_UP_MARGIN
+        for index, old in enumerate(self._seen):
+            if old.likeness > bar and not _same_place(old.box, sighting.box):
+                # It may have been the target itself, some frames ago: look again.
+                _, now = self._redetector.inspect(frame, old.box, self._memory)
+                if self.is_plausible(now) and not _same_place(now.box, sighting.box):
+                    self._seen[index] = now
+                    return now.likeness <= bar
+                del self._seen[index]
+                break
+        return True
+
+
+def _same_place(a: Box, b: Box) -> bool:
+    return a.intersection(b).area > 0.25 * min(a.area, b.area)
