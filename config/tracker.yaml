@@ -1,0 +1,17 @@
+# The defaults. docs/node.md describes each; launch arguments override this file.
+/**/tracker:
+  ros__parameters:
+    tracker: recrn
+    model: ""
+    backend: auto
+    threads: 1
+    image_transport: raw
+    reliability: auto
+    autostart: true
+    lost_threshold: 0.2
+    lost_timeout: 60.0
+    silence_timeout: 1.0
+    image_geometry: auto
+    target_frame: ""
+    overlay_size: 640
+    overlay_rate: 15.0

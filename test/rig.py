@@ -1,0 +1,184 @@
+"""Runs real nodes as processes, and talks to them over DDS on loopback."""
+
+import array
+import itertools
+import signal
+import subprocess
+import sys
+import time
+
+import drawn
+from builtin_interfaces.msg import Time
+from diagnostic_msgs.msg import DiagnosticArray
+from geometry_msgs.msg import Point32, PolygonStamped
+from rcl_interfaces.srv import SetParameters
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.node import Node
+from rclpy.parameter import Parameter
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from sensor_msgs.msg import CompressedImage, Image
+from std_msgs.msg import Header
+
+from tracker_ros import Box
+
+PATIENCE = 30.0
+NUMBERS = itertools.count()
+
+
+def header(seconds):
+    sec, nanosec = divmod(round(seconds * 1e9), 10**9)
+    return Header(stamp=Time(sec=sec, nanosec=nanosec), frame_id="optical")
+
+
+def as_message(fields, head):
+    kind = Image if hasattr(fields, "encoding") else CompressedImage
+    return kind(header=head, **vars(fields) | {"data": array.array("B", fields.data)})
+
+
+def box_of(message):
+    points = message.polygon.points
+    return Box.bounding((point.x, point.y) for point in points) if points else None
+
+
+def values_of(report):
+    return {"message": report.status[0].message} | {v.key: v.value for v in report.status[0].values}
+
+
+class Rig:
+    """A camera and a robot for one tracker node, in a namespace of their own.
+
+    `code` runs in the node's process first. The watchdog is slack unless a test tightens it, so
+    that a slow machine changes no result.
+    """
+
+    def __init__(self, folder, code="", **parameters):
+        self.namespace = f"/rig{next(NUMBERS)}"
+        self.node, self._executor = Node("rig", namespace=self.namespace), SingleThreadedExecutor()
+        self._executor.add_node(self.node)
+        self._log, self._processes, self._publishers = folder / f"{self.namespace[1:]}.log", [], {}
+        self.seconds = 100.0
+        parameters = {"backend": "cpu", "silence_timeout": 60} | parameters
+        self.process = self.launch("tracker_node", code, **parameters)
+        self.boxes = self.listen(PolygonStamped, "target_box")
+        latched = QoSProfile(depth=50, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+        self._events = self.listen(DiagnosticArray, "target_events", latched)
+        self._health = self.listen(DiagnosticArray, "/diagnostics")
+
+    def launch(self, module, code="", **parameters):
+        code += f"\nfrom tracker_ros.node.{module} import main\nraise SystemExit(main())"
+        command = [sys.executable, "-c", code, "--ros-args", "-r", f"__ns:={self.namespace}"]
+        for name, value in parameters.items():
+            command += ["-p", f"{name}:={value}"]
+        with self._log.open("a") as log:
+            self._processes.append(subprocess.Popen(command, stdout=log, stderr=log))
+        return self._processes[-1]
+
+    @property
+    def log(self):
+        return self._log.read_text()
+
+    @property
+    def events(self):
+        return [values_of(report) for report in self._events]
+
+    @property
+    def event_names(self):
+        return [event["message"] for event in self.events]
+
+    @property
+    def health(self):
+        own = [r for r in self._health if r.status[0].name == f"{self.namespace}/tracker"]
+        return values_of(own[-1]) if own else {}
+
+    def listen(self, kind, topic, qos=500):
+        heard = []
+        self.node.create_subscription(kind, topic, heard.append, qos)
+        return heard
+
+    def publisher(self, kind, topic, qos=50):
+        """It has met a subscriber whose reliability is the same."""
+        if topic not in self._publishers:
+            publisher = self._publishers[topic] = self.node.create_publisher(kind, topic, qos)
+
+            def offered():
+                subscriptions = self.node.get_subscriptions_info_by_topic(publisher.topic_name)
+                return {info.qos_profile.reliability for info in subscriptions}
+
+            self.wait(
+                lambda: (
+                    offered() == {publisher.qos_profile.reliability}
+                    and publisher.get_subscription_count()
+                )
+            )
+            self.pause(0.1)
+        return self._publishers[topic]
+
+    def unplug(self, topic):
+        self.node.destroy_publisher(self._publishers.pop(topic))
+
+    def wait(self, condition):
+        deadline = time.monotonic() + PATIENCE
+        while not (result := condition()):
+            assert self.process.poll() is None, self.log
+            assert time.monotonic() < deadline, self.log
+            self._executor.spin_once(timeout_sec=0.005)
+        return result
+
+    def pause(self, seconds):
+        end = time.monotonic() + seconds
+        self.wait(lambda: time.monotonic() > end)
+
+    def wait_for_event(self, name, count=1):
+        self.wait(lambda: self.event_names.count(name) >= count)
+        return [event for event in self.events if event["message"] == name][count - 1]
+
+    def send(self, image, seconds=None):
+        """Publishes a BGR array or a message's fields, and gives the header."""
+        self.seconds = self.seconds + 1 / 30 if seconds is None else seconds
+        fields = drawn.encode(image) if hasattr(image, "shape") else image
+        message = as_message(fields, header(self.seconds))
+        topic = "image" if isinstance(message, Image) else "image/compressed"
+        self.publisher(type(message), topic).publish(message)
+        return message.header
+
+    def send_box(self, points, head=None):
+        message = PolygonStamped(header=head or Header())
+        points = points.corners() if isinstance(points, Box) else points
+        message.polygon.points = [Point32(x=float(x), y=float(y)) for x, y in points]
+        self.publisher(PolygonStamped, "init_box").publish(message)
+
+    def step(self, image, seconds=None):
+        """The node's answer to this image."""
+        count, head = len(self.boxes), self.send(image, seconds)
+        self.wait(lambda: len(self.boxes) > count and self.boxes[-1].header == head)
+        return box_of(self.boxes[-1])
+
+    def begin(self, image=None, box=drawn.START):
+        self.publisher(PolygonStamped, "init_box")
+        head = self.send(drawn.scene(box) if image is None else image)
+        self.send_box(box, head)
+        self.wait(lambda: self.boxes and self.boxes[-1].header == head)
+        return self
+
+    def call(self, kind, name, **fields):
+        client = self.node.create_client(kind, name)
+        self.wait(client.service_is_ready)
+        self.pause(0.1)
+        future = client.call_async(kind.Request(**fields))
+        self.wait(future.done)
+        return future.result()
+
+    def set(self, name, value):
+        parameters = [Parameter(name, value=value).to_parameter_msg()]
+        return self.call(SetParameters, "tracker/set_parameters", parameters=parameters).results[0]
+
+    def close(self):
+        for process in self._processes:
+            process.send_signal(signal.SIGINT)
+        try:
+            return [process.wait(PATIENCE) for process in self._processes]
+        finally:
+            for process in self._processes:
+                process.kill()
+            self._executor.shutdown()
+            self.node.destroy_node()

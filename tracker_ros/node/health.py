@@ -1,0 +1,57 @@
+"""Publishes the node's rates, delay and troubles on `/diagnostics`."""
+
+from __future__ import annotations
+
+import statistics
+import time
+from collections import deque
+
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from rclpy.node import Node
+
+from tracker_ros import Result
+from tracker_ros.longterm.history import Capture
+from tracker_ros.node.plumbing import key_values
+
+
+class Health:
+    def __init__(self, node: Node) -> None:
+        self._node = node
+        self._publisher = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
+        self._since = time.monotonic()
+        self._images = self._offered = self._answered = self._bad_images = 0
+        self._delays: deque[float] = deque(maxlen=1000)
+
+    def count_image(self, has_target: bool) -> None:
+        self._images += 1
+        self._offered += has_target
+
+    def count_bad_image(self) -> None:
+        self._bad_images += 1
+
+    def __call__(self, capture: Capture, _result: Result, _target_id: int) -> None:
+        self._answered += 1
+        self._delays.append(time.monotonic() - capture.received)
+
+    def publish(self, level: bytes, message: str, **details: object) -> None:
+        now, delays = time.monotonic(), [self._delays.popleft() for _ in range(len(self._delays))]
+        seconds = max(now - self._since, 1e-3)
+        figures = {
+            "image_hz": self._images / seconds,
+            "box_hz": len(delays) / seconds,
+            "latency_ms": 1000 * statistics.median(delays) if delays else None,
+            "dropped_frames": max(self._offered - self._answered, 0),
+            "bad_images": self._bad_images,
+        }
+        self._since, self._images = now, 0
+        name = self._node.get_fully_qualified_name()
+        status = DiagnosticStatus(
+            level=level,
+            name=name,
+            hardware_id=name,
+            message=message,
+            values=key_values(details | figures),
+        )
+        report = DiagnosticArray(status=[status])
+        report.header.stamp = self._node.get_clock().now().to_msg()
+        self._publisher.publish(report)

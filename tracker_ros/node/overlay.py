@@ -1,0 +1,63 @@
+"""Publishes `target_image`: on a thread of its own, and only while someone looks."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from rclpy.node import Node
+from sensor_msgs.msg import CompressedImage, Image
+
+from tracker_ros import Result
+from tracker_ros.drawing import draw_result
+from tracker_ros.encodings import Decoder
+from tracker_ros.longterm.history import Capture
+from tracker_ros.node.plumbing import image_message, jpeg_message
+
+
+class Overlay:
+    def __init__(
+        self, node: Node, settings: Mapping[str, Any], complain: Callable[[str], None]
+    ) -> None:
+        self._settings, self._complain = settings, complain
+        compressed = node.resolve_topic_name("target_image") + "/compressed"
+        self._outlets = (
+            (node.create_publisher(Image, "target_image", 1), image_message),
+            (node.create_publisher(CompressedImage, compressed, 1), jpeg_message),
+        )
+        self._latest: tuple[Capture, Result | None] | None = None
+        self._offered, self._closing = threading.Event(), threading.Event()
+        self._thread = threading.Thread(target=self._run, daemon=True)
+        self._thread.start()
+
+    def __call__(self, capture: Capture, result: Result | None, _target_id: int = 0) -> None:
+        """A result of None means that there is no target."""
+        if any(publisher.get_subscription_count() for publisher, _ in self._outlets):
+            self._latest = capture, result
+            self._offered.set()
+
+    def close(self) -> None:
+        self._closing.set()
+        self._offered.set()
+        self._thread.join()
+
+    def _run(self) -> None:
+        while self._offered.wait() and not self._closing.is_set():
+            self._offered.clear()
+            try:
+                if self._latest:
+                    self._publish(*self._latest)
+            except Exception as error:  # A picture is not worth the thread.
+                self._complain(f"skipping an image: {error}")
+            if self._closing.wait(1 / self._settings["overlay_rate"]):
+                return
+
+    def _publish(self, capture: Capture, result: Result | None) -> None:
+        box, score = (result.box, result.score) if result else (None, 0.0)
+        state = "idle" if result is None else "tracking" if box else "lost"
+        frame = Decoder().decode(capture.message, capture.time)
+        image = draw_result(frame, box, score, state, self._settings["overlay_size"])
+        for publisher, encode in self._outlets:
+            if publisher.get_subscription_count():
+                publisher.publish(encode(capture.message.header, image))

@@ -1,0 +1,84 @@
+"""A plain window on the live camera topic, in which a drag chooses the target."""
+
+from __future__ import annotations
+
+import signal
+from typing import Any
+
+import rclpy
+from geometry_msgs.msg import PolygonStamped
+from rclpy.exceptions import NameValidationException
+from rclpy.node import Node
+from rclpy.signals import SignalHandlerOptions
+from rclpy.validate_topic_name import validate_topic_name
+from std_msgs.msg import Header
+
+from tracker_ros import Box, InputError
+from tracker_ros.encodings import Decoder
+from tracker_ros.node.plumbing import Complaints, box_message, nanoseconds, polygon_box
+from tracker_ros.node.subscriptions import subscribe_to_camera
+from tracker_ros.rubber_band import RubberBand
+
+PERIOD_MS = 30
+CALLBACKS_A_TICK = 8
+
+
+class SelectWindow:
+    def __init__(self, node: Node, transport: str) -> None:
+        self._node, self._complaints = node, Complaints()
+        self._boxes = node.create_publisher(PolygonStamped, "init_box", 10)
+        self._holds = node.create_publisher(Header, "hold_frame", 10)
+        node.create_subscription(PolygonStamped, "target_box", self._on_target, 1)
+        camera = subscribe_to_camera(node, self._on_image, transport)
+        self._waiting: Any = None
+        self._shown = Header()
+        self._target: Box | None = None
+        title = f"{camera.topic}: drag a box; right click stops, Escape closes"
+        self.band = RubberBand(
+            title, on_box=self._send, on_press=lambda: self._holds.publish(self._shown)
+        )
+        self.band.root.bind("<Button-3>", lambda _: self._send(None))
+        self._tick()
+
+    def _on_image(self, message: Any) -> None:
+        self._waiting = message
+
+    def _on_target(self, message: PolygonStamped) -> None:
+        self._target = polygon_box(message)
+
+    def _send(self, box: Box | None) -> None:
+        self._boxes.publish(box_message(self._shown, box))
+
+    def _tick(self) -> None:
+        self.band.root.after(PERIOD_MS, self._tick)
+        for _ in range(CALLBACKS_A_TICK):
+            rclpy.spin_once(self._node, timeout_sec=0.0)
+        # The picture stands still under a drag, unless no stamp could say which picture that was.
+        if self._waiting is None or (self.band.is_dragging and nanoseconds(self._shown.stamp)):
+            return
+        message, self._waiting = self._waiting, None
+        try:
+            self.band.show(Decoder().decode(message, 0.0), self._target)
+            self._shown = message.header
+        except InputError as error:
+            self._complaints.add(f"skipping an image: {error}")
+
+
+def select(image_topic: str, transport: str, namespace: str) -> None:
+    rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
+    try:
+        try:
+            validate_topic_name(image_topic)
+            node = Node(
+                "tracker_select",
+                namespace=namespace,
+                cli_args=["--ros-args", "-r", f"image:={image_topic}"],
+            )
+        except NameValidationException as error:
+            raise InputError(str(error)) from None
+        root = SelectWindow(node, transport).band.root
+        signal.signal(signal.SIGINT, lambda *_: root.quit())
+        root.mainloop()
+        node.destroy_node()
+    finally:
+        rclpy.try_shutdown()

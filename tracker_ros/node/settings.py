@@ -1,0 +1,44 @@
+"""The tracker node's parameters."""
+
+from tracker_ros.longterm.judge import DEFAULT_LOST_THRESHOLD
+from tracker_ros.longterm.tracker import DEFAULT_LOST_TIMEOUT
+from tracker_ros.node.parameters import Spec, optional_box
+from tracker_ros.runtime.backends import BACKENDS, MAX_THREADS
+from tracker_ros.trackers.registry import DEFAULT_TRACKER, TRACKERS
+
+AT_CONFIGURE = {
+    "tracker": Spec(DEFAULT_TRACKER, "The tracking method.", choices=tuple(TRACKERS)),
+    "model": Spec("", "A model folder; empty for the shipped model."),
+    "backend": Spec("auto", "Where graphs run. Only auto may fall back.", choices=BACKENDS),
+    "threads": Spec(1, "Threads for the CPU back end.", limits=(1, MAX_THREADS)),
+    "image_transport": Spec("raw", "How images arrive.", choices=("raw", "compressed")),
+    "reliability": Spec(
+        "auto",
+        "Of the image subscription; auto follows the publisher.",
+        choices=("auto", "reliable", "best_effort"),
+    ),
+    "autostart": Spec(True, "Configure and activate without a lifecycle manager."),
+}
+ANY_TIME = {
+    "init_box": Spec(
+        "", "[x, y, w, h] on the newest image, or the first to come.", parse=optional_box
+    ),
+    "lost_threshold": Spec(
+        DEFAULT_LOST_THRESHOLD, "The score below which the target is lost.", limits=(0, 0.99)
+    ),
+    "lost_timeout": Spec(
+        DEFAULT_LOST_TIMEOUT, "Seconds to search; 0 is for ever.", limits=(0, 1e6)
+    ),
+    "silence_timeout": Spec(
+        1.0, "Seconds without a fresh result until the target is lost.", limits=(0.1, 60)
+    ),
+    "image_geometry": Spec(
+        "auto",
+        "Whether images are already undistorted; auto looks for 'rect' in the topic.",
+        choices=("auto", "rectified", "distorted"),
+    ),
+    "target_frame": Spec("", "The TF frame on the target; empty for 'target' in the namespace."),
+    "overlay_size": Spec(640, "The longest side of target_image, in pixels.", limits=(64, 8192)),
+    "overlay_rate": Spec(15.0, "The most target_image frames a second.", limits=(0.1, 240)),
+}
+PARAMETERS = AT_CONFIGURE | ANY_TIME

@@ -1,0 +1,129 @@
+"""Lets an operator draw the box on a still in stock RViz. It is an interactive marker server."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+
+from geometry_msgs.msg import PointStamped, PolygonStamped
+from rclpy.node import Node
+from std_msgs.msg import Header
+from visualization_msgs.msg import (
+    InteractiveMarker,
+    InteractiveMarkerFeedback,
+    InteractiveMarkerUpdate,
+)
+from visualization_msgs.srv import GetInteractiveMarkers
+
+from tracker_ros import Box
+from tracker_ros.drawing import shrunk
+from tracker_ros.encodings import Decoder
+from tracker_ros.longterm.history import Capture
+from tracker_ros.node import still_markers
+from tracker_ros.node.corners import Corners
+from tracker_ros.node.plumbing import box_message, nanoseconds
+
+NAMESPACE = "target_selection"
+STILL_SIDE = 960
+CLICK_METRES = 0.03
+"""A release this close to its press is a click, not a drag."""
+
+
+class StillSelector:
+    """`hold` keeps the still's image under a stamp, for the box that comes later."""
+
+    def __init__(self, node: Node, hold: Callable[[int, Capture], None]) -> None:
+        self._node, self._hold = node, hold
+        self._boxes = node.create_publisher(PolygonStamped, "init_box", 10)
+        self._updates = node.create_publisher(InteractiveMarkerUpdate, f"{NAMESPACE}/update", 100)
+        node.create_subscription(
+            InteractiveMarkerFeedback, f"{NAMESPACE}/feedback", self._on_feedback, 100
+        )
+        node.create_subscription(PointStamped, "clicked_point", self._on_clicked_point, 10)
+        node.create_service(
+            GetInteractiveMarkers, f"{NAMESPACE}/get_interactive_markers", self._on_connect
+        )
+        self._markers = {marker.name: marker for marker in still_markers.button_markers()}
+        self._sequence = 0
+        self._wants_still = False
+        self._header = Header()
+        self._plane: still_markers.StillPlane | None = None
+        self._press: InteractiveMarkerFeedback | None = None
+        self._corners = Corners()
+
+    def offer(self, capture: Capture) -> None:
+        """Takes this image as the still, if one was asked for. RViz leaks every texture it gets."""
+        if not self._wants_still:
+            return
+        picture = shrunk(Decoder().decode(capture.message, capture.time), STILL_SIDE)
+        self._wants_still, self._press, self._corners = False, None, Corners()
+        self._plane = still_markers.StillPlane(capture.bounds)
+        self._header = Header(
+            frame_id=capture.message.header.frame_id, stamp=capture.message.header.stamp
+        )
+        if (
+            not capture.stamp
+        ):  # A zero stamp would mean the newest image, so the still gets its own.
+            self._header.stamp = type(self._header.stamp)(nanosec=self._sequence + 1)
+        self._hold(nanoseconds(self._header.stamp), capture)
+        self._update(still_markers.still_marker(self._plane, picture))
+
+    def _on_connect(
+        self, _request: GetInteractiveMarkers.Request, response: GetInteractiveMarkers.Response
+    ) -> GetInteractiveMarkers.Response:
+        self._wants_still = True
+        response.sequence_number, response.markers = self._sequence, list(self._markers.values())
+        return response
+
+    def _on_feedback(self, feedback: InteractiveMarkerFeedback) -> None:
+        event, name = feedback.event_type, feedback.marker_name
+        if event == feedback.BUTTON_CLICK and name == "refresh":
+            self._wants_still = True
+        elif event == feedback.BUTTON_CLICK and name == "stop":
+            self._corners = Corners()
+            self._send(self._node_header(), None)
+        elif event == feedback.MOUSE_DOWN and name == "still":
+            self._press = feedback if feedback.mouse_point_valid else None
+        elif event == feedback.MOUSE_UP and name == "still":
+            press, self._press = self._press, None
+            if press and feedback.mouse_point_valid and self._plane:
+                start, end = press.mouse_point, feedback.mouse_point
+                if math.hypot(end.x - start.x, end.y - start.y) < CLICK_METRES:
+                    self._click(self._plane.to_pixel(end))
+                else:
+                    self._corners = Corners()
+                    self._send(self._header, Box.bounding(map(self._plane.to_pixel, (start, end))))
+
+    def _on_clicked_point(self, message: PointStamped) -> None:
+        # Other tools use Publish Point too, in the robot's own frames.
+        if self._plane and message.header.frame_id == still_markers.FRAME:
+            self._click(self._plane.to_pixel(message.point))
+
+    def _click(self, pixel: tuple[float, float]) -> None:
+        assert self._plane
+        if box := self._corners.click(pixel):
+            self._send(self._header, box)
+        else:
+            self._update(still_markers.corner_marker(self._plane, pixel))
+
+    def _node_header(self) -> Header:
+        """A stamp of its own keeps a second stop from being ignored as a repeat."""
+        return Header(stamp=self._node.get_clock().now().to_msg())
+
+    def _send(self, header: Header, box: Box | None) -> None:
+        self._boxes.publish(box_message(header, box))
+        self._update(None)
+
+    def _update(self, marker: InteractiveMarker | None) -> None:
+        """Shows `marker`, and removes the mark of a corner that no longer waits."""
+        self._sequence += 1
+        update = InteractiveMarkerUpdate(
+            server_id=self._node.get_fully_qualified_name(),
+            seq_num=self._sequence,
+            type=InteractiveMarkerUpdate.UPDATE,
+        )
+        if marker:
+            self._markers[marker.name], update.markers = marker, [marker]
+        if not self._corners.first and self._markers.pop("corner", None):
+            update.erases = ["corner"]
+        self._updates.publish(update)

@@ -1,0 +1,66 @@
+"""Subscribes to a sensor with the reliability that its publisher has."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from rclpy.node import Node
+from rclpy.qos import QoSProfile, ReliabilityPolicy
+from rclpy.subscription import Subscription
+from sensor_msgs.msg import CompressedImage, Image
+
+from tracker_ros.node.plumbing import steady_timer
+
+FORCED = {"reliable": ReliabilityPolicy.RELIABLE, "best_effort": ReliabilityPolicy.BEST_EFFORT}
+DEPTH = 5
+
+
+class MatchingSubscription:
+    """A reliable subscriber hears nothing from a best-effort camera, and a best-effort one loses
+    many large frames from a reliable camera. So it looks twice a second, and follows.
+    """
+
+    def __init__(
+        self,
+        node: Node,
+        kind: type,
+        topic: str,
+        callback: Callable[[Any], None],
+        reliability: str = "auto",
+    ) -> None:
+        self._node, self._kind, self._callback = node, kind, callback
+        self._name, self.topic = topic, node.resolve_topic_name(topic)
+        self._forced = FORCED.get(reliability)
+        self._policy: ReliabilityPolicy | None = None
+        self._subscription: Subscription | None = None
+        self._timer = steady_timer(node, 0.5, self._match)
+        self._match()
+
+    def destroy(self) -> None:
+        self._node.destroy_timer(self._timer)
+        self._node.destroy_subscription(self._subscription)
+
+    def _match(self) -> None:
+        publishers = self._node.get_publishers_info_by_topic(self.topic)
+        offered = {publisher.qos_profile.reliability for publisher in publishers}
+        policy = (
+            self._forced or FORCED["reliable" if offered == {FORCED["reliable"]} else "best_effort"]
+        )
+        if policy != self._policy:
+            if self._subscription:
+                self._node.destroy_subscription(self._subscription)
+            self._policy, qos = policy, QoSProfile(depth=DEPTH, reliability=policy)
+            self._subscription = self._node.create_subscription(
+                self._kind, self._name, self._callback, qos
+            )
+
+
+def subscribe_to_camera(
+    node: Node, callback: Callable[[Any], None], transport: str, reliability: str = "auto"
+) -> MatchingSubscription:
+    if transport == "raw":
+        return MatchingSubscription(node, Image, "image", callback, reliability)
+    # Remapping `image` does not move `image/compressed`.
+    topic = node.resolve_topic_name("image").removesuffix("/compressed") + "/compressed"
+    return MatchingSubscription(node, CompressedImage, topic, callback, reliability)

@@ -1,0 +1,190 @@
+"""The `tracker` node: its lifecycle, and the wiring between its parts."""
+
+from __future__ import annotations
+
+import logging
+import time
+from contextlib import ExitStack
+from functools import partial
+from typing import Any
+
+import cv2
+from diagnostic_msgs.msg import DiagnosticStatus
+from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
+
+from tracker_ros import InputError, Tracker
+from tracker_ros.encodings import image_bounds
+from tracker_ros.geometry import target_box
+from tracker_ros.longterm.history import Capture
+from tracker_ros.node import detections, parameters
+from tracker_ros.node.box_inputs import BoxInputs
+from tracker_ros.node.health import Health
+from tracker_ros.node.overlay import Overlay
+from tracker_ros.node.plumbing import Complaints, nanoseconds, steady_timer
+from tracker_ros.node.process import ExitError, run_node
+from tracker_ros.node.reporter import Listener, Reporter
+from tracker_ros.node.settings import AT_CONFIGURE, PARAMETERS
+from tracker_ros.node.steering import Steering
+from tracker_ros.node.still_selector import StillSelector
+from tracker_ros.node.subscriptions import subscribe_to_camera
+from tracker_ros.node.worker import Worker
+from tracker_ros.runtime.model import Model
+
+log = logging.getLogger(__name__)
+TRACKER_OPTIONS = ("model", "backend", "threads")
+
+
+class TrackerNode(LifecycleNode):
+    """Configuring loads the tracker; activating subscribes. Inactive, it has no target."""
+
+    def __init__(self) -> None:
+        super().__init__("tracker")
+        self._worker: Worker | None = None
+        self._activation: ExitStack | None = None
+        self._settings = parameters.declare(self, PARAMETERS, self._on_parameters)
+        self._first_box = self._settings["init_box"]
+        Model.load(self._settings["tracker"], self._settings["model"])
+
+        self._complaints = Complaints()
+        self._health = Health(self)
+        self._steering = Steering(self, self._settings, self._complaints.add)
+        self._overlay = Overlay(self, self._settings, self._complaints.add)
+        listeners: list[Listener] = [self._health, self._steering, self._overlay]
+        if detections.vision_msgs:
+            listeners.append(detections.DetectionPublisher(self))
+        self._reporter = Reporter(self, listeners)
+        self._selector = StillSelector(self, self._hold_still)
+        steady_timer(self, 1.0, self._report_health)
+        steady_timer(self, 0.05, self._watch)
+        self._wants_start = self._settings["autostart"]
+
+    def on_configure(self, _state: LifecycleState) -> TransitionCallbackReturn:
+        settings = self._settings
+        try:
+            Model.load(settings["tracker"], settings["model"])
+        except InputError as error:
+            log.error("%s", error)
+            return TransitionCallbackReturn.FAILURE
+        cv2.setNumThreads(settings["threads"])
+        make = partial(
+            Tracker, settings["tracker"], **{name: settings[name] for name in TRACKER_OPTIONS}
+        )
+        self._worker = Worker(make, self._reporter, settings, self._complaints.add)
+        return TransitionCallbackReturn.SUCCESS
+
+    def on_activate(self, _state: LifecycleState) -> TransitionCallbackReturn:
+        assert self._worker
+        settings, self._activation = self._settings, ExitStack()
+        self._camera = subscribe_to_camera(
+            self, self._on_image, settings["image_transport"], settings["reliability"]
+        )
+        for subscription in (self._camera, *self._steering.subscribe()):
+            self._activation.callback(subscription.destroy)
+        self._activation.callback(BoxInputs(self, self._worker, settings).destroy)
+        self._activated_at = time.monotonic()
+        if self._first_box:
+            self._worker.submit(self._first_box)
+            self._first_box = None
+        log.info("listening to %s", self._camera.topic)
+        return TransitionCallbackReturn.SUCCESS
+
+    def on_deactivate(self, _state: LifecycleState | None) -> TransitionCallbackReturn:
+        if self._activation and self._worker:
+            self._activation.close()
+            self._activation = None
+            self._worker.stop("the node is no longer active")
+            self._worker.forget_images()
+        return TransitionCallbackReturn.SUCCESS
+
+    def on_cleanup(self, state: LifecycleState | None) -> TransitionCallbackReturn:
+        self.on_deactivate(state)
+        if self._worker:
+            self._worker.close()
+            self._worker = None
+        return TransitionCallbackReturn.SUCCESS
+
+    on_shutdown = on_error = on_cleanup
+
+    def destroy_node(self) -> None:
+        self.on_cleanup(None)
+        self._overlay.close()
+        super().destroy_node()
+
+    def _on_image(self, message: Any) -> None:
+        if not (self._worker and self._activation):
+            return
+        try:
+            capture = self._worker.add_image(
+                message, image_bounds(message), nanoseconds(message.header.stamp)
+            )
+            self._selector.offer(capture)
+        except InputError as error:
+            self._health.count_bad_image()
+            self._complaints.add(f"skipping an image: {error}")
+            return
+        has_target = self._reporter.state != "idle"
+        self._health.count_image(has_target)
+        if not has_target:
+            self._overlay(capture, None)
+
+    def _hold_still(self, stamp: int, capture: Capture) -> None:
+        if self._worker:
+            self._worker.hold("rviz", stamp, capture)
+
+    def _on_parameters(self, changes: dict[str, Any]) -> None:
+        for name in changes.keys() & AT_CONFIGURE.keys():
+            if self._worker and changes[name] != self._settings[name]:
+                raise InputError(f"{name} can only change while the node is unconfigured")
+        if "init_box" not in changes:
+            return
+        box = changes["init_box"]
+        if not (self._worker and self._activation):
+            self._first_box = box
+        elif box is None:
+            self._worker.stop("init_box was cleared")
+        else:
+            newest = self._worker.newest
+            self._worker.submit(target_box(box, newest.bounds) if newest else box)
+
+    def _watch(self) -> None:
+        if self._wants_start:
+            self._wants_start = False
+            if self.trigger_configure() != TransitionCallbackReturn.SUCCESS:
+                raise ExitError("the node could not be configured")
+            self.trigger_activate()
+        if self._worker:
+            if error := self._worker.start_failure:
+                raise ExitError(f"the tracker cannot start: {error}")
+            self._worker.watch()
+
+    def _report_health(self) -> None:
+        self._health.publish(
+            *self._condition(),
+            state=self._reporter.state,
+            target_id=self._reporter.target_id,
+            tracker=self._settings["tracker"],
+            backend=self._worker.backend if self._worker else None,
+        )
+
+    def _condition(self) -> tuple[bytes, str]:
+        worker = self._worker
+        if not (worker and self._activation):
+            return DiagnosticStatus.OK, "inactive"
+        if worker.failure:
+            return DiagnosticStatus.ERROR, worker.failure
+        if not worker.backend:
+            return DiagnosticStatus.WARN, "loading the tracker; a first start builds its engines"
+        newest = worker.newest
+        silence = time.monotonic() - (newest.received if newest else self._activated_at)
+        if silence > self._settings["silence_timeout"]:
+            message = f"the camera is silent: no usable image on {self._camera.topic}"
+            if silence > 5:
+                self._complaints.add(message)
+            return DiagnosticStatus.ERROR, message
+        if self._reporter.state == "lost":
+            return DiagnosticStatus.WARN, "lost"
+        return DiagnosticStatus.OK, self._reporter.state
+
+
+def main() -> int:
+    return run_node(TrackerNode)
