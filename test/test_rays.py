@@ -78,3 +78,11 @@ def test_a_target_made_of_holes_has_no_depth():
     cv2.ellipse(depth, (140, 160), (36, 56), 0, 0, 360, 0, cv2.FILLED)
     assert target_depth(depth, BOX) is None
     assert target_depth(depth * 0, BOX) is None
+
+
+@pytest.mark.parametrize(
+    ("model", "d"), [("equidistant", [-0.4, 0.01, 0, 0]), ("plumb_bob", [-0.5, 0, 0, 0, 0])]
+)
+def test_beyond_the_calibrated_field_there_is_no_ray(model, d):
+    with pytest.raises(InputError, match="outside the part of the lens"):
+        Lens.from_camera_info(info(model, d), False).ray(dot_at(630, 470), IMAGE)

@@ -68,6 +68,11 @@ class Lens:
                 pixel, self.matrix, self.distortion, R=None, P=None, criteria=criteria
             )
         ray = np.append(point.ravel(), 1.0)
+        # Beyond the calibrated field the inversion fails silently, even to the opposite side.
+        project = cv2.fisheye.projectPoints if self.is_fisheye else cv2.projectPoints
+        again = project(ray[None, None], np.zeros(3), np.zeros(3), self.matrix, self.distortion)[0]
+        if not np.linalg.norm(again - pixel) < 1:
+            raise InputError("the target is outside the part of the lens that is calibrated")
         return np.asarray(ray / np.linalg.norm(ray))
 
 

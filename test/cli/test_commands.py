@@ -110,3 +110,11 @@ def test_the_demo_shows_losses_and_redetections_through_the_real_node(tmp_path):
     events = [line.split()[3] for line in lines if "/target_events" in line]
     assert events == ["INITIALIZED", "LOST", "REDETECTED", "LOST", "REDETECTED"]
     assert Video(tmp_path / "demo.mp4").length == 330
+
+
+def test_eval_reports_the_rest_when_one_sequence_is_broken(folder, tmp_path, capsys):
+    write_sequence(folder.with_name("broken"), [None, START])
+    assert main(["eval", str(folder.parent), f"--out={tmp_path}"]) == 1
+    printed = capsys.readouterr()
+    assert "recrn walk" in printed.out
+    assert "broken: the first label" in printed.err

@@ -225,3 +225,18 @@ def test_a_refused_box_or_image_leaves_the_target_alone(tracker):
     with pytest.raises(InputError, match="8-bit"):
         tracker.update(scene() / 255)
     assert_follows(feed(tracker, [scene(START)]), [START])
+
+
+def test_after_a_gap_the_old_place_proves_nothing(fresh):
+    fresh.init(scene(START), START, stamp=0)
+    image = scene(ELSEWHERE)
+    scenes.paste(image, scenes.robot((40, 160, 235)), START)
+    results = [fresh.update(image, stamp=15 + index / 30) for index in range(20)]
+    assert results[-1].box
+    assert all(result.box.overlap(ELSEWHERE) > 0.5 for result in results if result.box)
+
+
+def test_time_without_images_does_not_use_up_the_search(tracker):
+    assert tracker.lose("the camera is silent").event == "lost"
+    results = [tracker.update(scene(START), stamp=70 + index / 30) for index in range(15)]
+    assert results[events(results)["redetected"]].seconds_lost == pytest.approx(69.7, abs=0.3)

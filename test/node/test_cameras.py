@@ -89,7 +89,7 @@ def test_a_silent_camera_loses_the_target_even_while_simulated_time_stands_still
     rig.set("silence_timeout", 60)
     rig.unplug("image")
     larger = cv2.resize(scene(START), None, fx=2, fy=2)
-    boxes = [rig.step(larger) for _ in range(8)]
+    boxes = [rig.step(larger) for _ in range(12)]
     assert boxes[-1]
     assert all(box.overlap(START.rescaled(2, 2)) > 0.6 for box in boxes if box)
 

@@ -66,6 +66,7 @@ def test_every_gesture_on_the_still(start):
     viewer.gesture("stop")
     rig.wait_for_event("stopped")
 
+    viewer.gesture("still", (-80, 400))
     viewer.gesture("still", (10, 20))
     rig.wait(lambda: [marker.name for marker in viewer.updates[-1].markers] == ["corner"])
     viewer.gesture("still", (90, 70))

@@ -26,14 +26,18 @@ def seen_at(place):
     return Box.around(*(np.divide(SIZE, 2) + FOCAL * place[:2] / place[2]), 56, 56)
 
 
-def step_with_depth(rig, place, encoding="16UC1", age=0.0):
+def send_depth(rig, place, seconds, encoding="16UC1"):
     mask = np.zeros_like(scene())
     scenes.paste(mask, ROBOT[..., [3] * 4], seen_at(place))
     metres = np.where(mask[..., 0] > 127, place[2], 7.0).astype(np.float32)
     metres[::3, ::2] = np.nan
     pixels = metres if encoding == "32FC1" else (np.nan_to_num(metres) * 1000).astype(np.uint16)
-    message = as_message(raw_fields(pixels, encoding, SIZE), header(rig.seconds + 0.2 - age))
+    message = as_message(raw_fields(pixels, encoding, SIZE), header(seconds))
     rig.publisher(Image, "depth").publish(message)
+
+
+def step_with_depth(rig, place, encoding="16UC1", age=0.0):
+    send_depth(rig, place, rig.seconds + 0.2 - age, encoding)
     rig.pause(0.1)
     rig.step(scene(seen_at(place)), rig.seconds + 0.2)
     rig.pause(0.1)
@@ -55,7 +59,8 @@ def test_a_target_at_a_known_place_gives_its_bearing_and_point(start):
     for step, encoding in enumerate(("16UC1", "32FC1"), 1):
         place = PLACE + step * np.array([0.04, -0.02, 0.0])
         step_with_depth(rig, place, encoding)
-        rig.wait(lambda step=step: len(points) == len(markers) == step < len(bearings))
+        rig.wait(lambda step=step: len(points) == step < len(bearings) and markers)
+        rig.wait(lambda: markers[-1].header == points[-1].header)
         assert xyz(bearings[-1].vector) @ place / np.linalg.norm(place) > math.cos(
             math.radians(0.5)
         )
@@ -64,11 +69,13 @@ def test_a_target_at_a_known_place_gives_its_bearing_and_point(start):
         assert markers[-1].pose.position == points[-1].point
 
     step_with_depth(rig, place, age=0.15)
-    rig.wait(lambda: markers[-1].action == Marker.DELETE)
     assert len(points) == 2
+    send_depth(rig, place, rig.seconds)
+    rig.wait(lambda: points[-1].header == rig.boxes[-1].header)
     for _ in range(10):
         rig.step(scene() * 0)
     rig.pause(0.2)
+    assert markers[-1].action == Marker.DELETE
     assert [b.header for b in bearings] == [b.header for b in rig.boxes if b.polygon.points]
 
 

@@ -1,6 +1,7 @@
 """Boxes in, boxes and events out."""
 
 import math
+import signal
 
 import numpy as np
 import pytest
@@ -20,7 +21,8 @@ def patched(method, prelude):
     return (
         "import time, tracker_ros\n"
         f"original = tracker_ros.Tracker.{method}\n"
-        f"def wrapped(self, *args, **kwargs):\n    {prelude}\n    return original(self, *args, **kwargs)\n"
+        f"def wrapped(self, *args, **kwargs):\n    {prelude}\n"
+        "    return original(self, *args, **kwargs)\n"
         f"tracker_ros.Tracker.{method} = wrapped"
     )
 
@@ -195,3 +197,21 @@ def test_two_namespaced_nodes_do_not_disturb_each_other(start):
     first.wait_for_event("stopped")
     assert second.step(scene(other)).overlap(other) > 0.7
     assert second.event_names == ["initialized"]
+
+
+def test_a_repeated_stop_still_stops(start):
+    rig = start(init_box=list(START))
+    rig.step(scene(START))
+    rig.send_box([])
+    rig.wait_for_event("stopped")
+    rig.set("init_box", list(START))
+    rig.wait_for_event("initialized", 2)
+    rig.send_box([])
+    assert rig.wait_for_event("stopped", 2)["target_id"] == "2"
+
+
+def test_a_closed_terminal_withdraws_the_box(start):
+    rig = start("import signal; signal.signal(signal.SIGHUP, signal.SIG_DFL)").begin()
+    rig.process.send_signal(signal.SIGHUP)
+    assert rig.process.wait(30) == 0
+    assert "stopped" in rig.log

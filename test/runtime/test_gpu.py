@@ -15,6 +15,7 @@ from tracker_ros.runtime.backends import open_runtime
 from tracker_ros.runtime.model import Model
 from tracker_ros.trackers.registry import TRACKERS
 
+LOCATE = {"recency": [0, 0], "fusion": [1, 1, 1]}
 GRAPHS = len(Model.load("recrn").graphs)
 
 
@@ -130,22 +131,20 @@ def test_the_stand_in_notices_a_read_before_synchronising(trt, monkeypatch):
     runtime = open_recrn()
     with monkeypatch.context() as patch:
         patch.setattr(cuda.Stream, "synchronise", lambda self: None)
-        assert np.isnan(
-            runtime.run("measure_scale", box=[[96, 96, 48, 48]])["scale_response"]
-        ).all()
+        assert np.isnan(runtime.run("locate", **LOCATE)["response"]).all()
 
 
 @pytest.mark.parametrize("backend", ["cpu", "tensorrt"])
 def test_misuse_is_an_error_and_never_touches_freed_memory(trt, backend):
     runtime = open_recrn(backend)
-    with pytest.raises(BackendError, match=r"has shape \(1, 4\), not \(4,\)"):
-        runtime.run("measure_scale", box=[1, 2, 3, 4])
+    with pytest.raises(BackendError, match=r"has shape \(3,\), not \(1,\)"):
+        runtime.run("locate", **LOCATE | {"fusion": [1]})
     with pytest.raises(BackendError, match="takes"):
-        runtime.run("measure_scale")
+        runtime.run("locate")
     runtime.close()
     runtime.close()
     with pytest.raises(BackendError, match="closed"):
-        runtime.run("measure_scale", box=[[1, 2, 3, 4]])
+        runtime.run("locate", **LOCATE)
 
 
 def test_the_stand_in_has_only_calls_that_cuda_bindings_has():

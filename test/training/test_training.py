@@ -46,7 +46,9 @@ def small(kind):
 @pytest.mark.parametrize("kind", RECIPES)
 def test_training_lowers_the_loss(data, tmp_path, kind):
     (network, recipe), corpus = small(kind), load_corpus([data])
-    network.backbone = load_network("recrn", None)[0].backbone
+    network.backbone.load_state_dict(
+        load_network("recrn", None)[0].backbone.state_dict(), strict=False
+    )
     maker = ClipMaker(corpus, recipe.style, np.random.default_rng(9))
     batches = [list(map(torch.from_numpy, maker.batch(recipe.clips))) for _ in range(8)]
 

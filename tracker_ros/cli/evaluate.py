@@ -57,16 +57,31 @@ def run(args: argparse.Namespace) -> None:
         folder.mkdir(parents=True, exist_ok=True)
 
     runs: dict[str, dict[str, Run]] = defaultdict(dict)
+    failures = []
     with tqdm(total=sum(len(s.boxes) for s in sequences), unit="frame", disable=None) as progress:
         for sequence in sequences:
             progress.set_description(sequence.name)
-            for name, result in run_sequence(sequence, trackers, progress.update).items():
+            try:
+                results = run_sequence(sequence, trackers, progress.update)
+            except InputError as error:  # The hours spent on the others should not be lost.
+                failures.append(str(error))
+                continue
+            for name, result in results.items():
                 runs[name][sequence.name] = result
                 write_boxes(folders[name] / f"{sequence.name}.txt", result.boxes)
+    if runs:
+        _report(runs, args.out)
+    if failures:
+        raise InputError(
+            f"{len(failures)} of {len(sequences)} sequences are left out:\n" + "\n".join(failures)
+        )
+
+
+def _report(runs: dict[str, dict[str, Run]], out: Path) -> None:
     print(format_table(runs))
     if find_spec("matplotlib"):
         from tracker_ros.evaluation.plots import write_plots
 
-        write_plots(runs, args.out)
+        write_plots(runs, out)
     else:
         print("No plots: they need matplotlib.")

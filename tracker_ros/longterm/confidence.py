@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from tracker_ros.trackers.base import Calibration
 
+RIVALRY_ONSET = 0.1
 HABIT_SECONDS = 1.0
 """How fast the usual score and likeness follow, so that a picture that stays poor becomes usual."""
 
@@ -19,6 +20,10 @@ class Evidence(NamedTuple):
     likeness_drop: float
     shortfall: float
     """Below the likeness of a better place close by."""
+    rivalry: float
+    """How nearly a known look-alike explains the view as well as the target does."""
+    jump: float
+    """From the expected place, in target sizes."""
 
 
 class Confidence:
@@ -26,7 +31,9 @@ class Confidence:
         self._calibration = calibration
         self._usual: tuple[float, float] | None = None
 
-    def evidence(self, score: float, likeness: float, best_nearby: float) -> Evidence:
+    def evidence(
+        self, score: float, likeness: float, best_nearby: float, rivalry: float, jump: float
+    ) -> Evidence:
         usual_score, usual_likeness = self._usual or (score, likeness)
         return Evidence(
             score,
@@ -34,6 +41,8 @@ class Confidence:
             likeness,
             max(usual_likeness - likeness, 0.0),
             max(best_nearby - likeness, 0.0),
+            max(rivalry + RIVALRY_ONSET, 0.0),
+            min(jump, 1.0),
         )
 
     def chance(self, evidence: Evidence) -> float:

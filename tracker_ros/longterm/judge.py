@@ -35,10 +35,6 @@ class Judge:
     def resume_threshold(self) -> float:
         return self.threshold + RESUME_MARGIN * (1 - self.threshold)
 
-    @property
-    def in_doubt(self) -> bool:
-        return self._doubt > 0
-
     def reset(self) -> None:
         self.lost_since: float | None = None
         self._resumed_at = -float("inf")

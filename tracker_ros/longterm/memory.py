@@ -6,9 +6,9 @@ import numpy as np
 
 VIEWS = 12
 LOOK_ALIKES = 48
-NEW_VIEW_BELOW = 0.85
+NEW_VIEW_BELOW = 0.8
 """A view more alike than this adds nothing."""
-NEW_VIEW_ABOVE = 0.6
+NEW_VIEW_ABOVE = 0.66
 """A view less alike than this is not certain to be the target."""
 SAME_LOOK_ALIKE = 0.9
 FIRST_VIEW_SHARE = 0.25
@@ -33,7 +33,14 @@ class Memory:
 
     def rivalry(self, descriptor: np.ndarray) -> float:
         """How much more it is like a known other object than like any view of the target."""
-        return float((self._look_alikes @ descriptor).max() - (self.views @ descriptor).max())
+        return self.as_look_alike(descriptor) - float((self.views @ descriptor).max())
+
+    def as_look_alike(self, descriptor: np.ndarray) -> float:
+        return float((self._look_alikes @ descriptor).max())
+
+    def forget_like(self, descriptor: np.ndarray) -> None:
+        """Drops the later views that are more like this other object than like the first view."""
+        self.views = self.views[self.views @ self.views[0] > self.views @ descriptor - 1e-3]
 
     def add_view(self, descriptor: np.ndarray) -> None:
         if (self.views @ descriptor).max() > NEW_VIEW_BELOW:

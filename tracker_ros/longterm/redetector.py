@@ -1,4 +1,4 @@
-"""Describes places in a frame, and sweeps the whole frame for the target a tile at a time."""
+"""Describes places in a frame, and scans it for the target a tile at a time."""
 
 from __future__ import annotations
 
@@ -16,8 +16,6 @@ from tracker_ros.runtime.base import Runtime
 from tracker_ros.runtime.model import Model
 from tracker_ros.trackers.peaks import find_peaks, value_at
 
-OTHER_SCALES = (1.8, 0.55)
-SMALLEST_SOUGHT = 12.0
 TILE_OVERLAP = 1.25
 """In target sizes, so that every place is seen whole in some tile."""
 PEAKS_A_TILE = 4
@@ -37,6 +35,21 @@ class Sighting(NamedTuple):
     likeness: float
 
 
+@dataclass(frozen=True)
+class Tiling:
+    like: Box
+    xs: np.ndarray
+    ys: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.xs) * len(self.ys)
+
+    def place(self, turn: int) -> Box:
+        """Turns go round for ever."""
+        row, column = divmod(turn % len(self), len(self.xs))
+        return Box.around(self.xs[column], self.ys[row], self.like.w, self.like.h)
+
+
 class Redetector:
     def __init__(self, model: Model, runtime: Runtime) -> None:
         self._settings, self._runtime = model.settings_as(RedetectorSettings), runtime
@@ -51,38 +64,10 @@ class Redetector:
         here = self._descriptor(cells)
         return Sighting(box, here, memory.likeness(here)), self._peaks(cells, box, memory, 1)[0]
 
-    def scan(self, frame: Frame, like: Box, index: int, memory: Memory) -> list[Sighting]:
-        """Step `index` of an endless sweep for a target shaped like `like`.
-
-        Every other step looks for its own size; the rest share the larger and the smaller.
-        """
-        bounds = frame.bounds
-        others = [
-            box
-            for box in map(like.grown, OTHER_SCALES)
-            if SMALLEST_SOUGHT <= box.size <= 1.2 * bounds.size
-        ]
-        turn, is_other = divmod(index, 2) if others else (index, 0)
-        grids = [self._grid(bounds, box) for box in (others if is_other else [like])]
-        turn %= sum(len(xs) * len(ys) for _, xs, ys in grids)
-        for box, xs, ys in grids:
-            if turn < len(xs) * len(ys):
-                row, column = divmod(turn, len(xs))
-                return self.scan_around(
-                    frame, Box.around(xs[column], ys[row], box.w, box.h), memory
-                )
-            turn -= len(xs) * len(ys)
-        raise AssertionError("the turn is within the grids")
-
-    def scan_around(self, frame: Frame, box: Box, memory: Memory) -> list[Sighting]:
-        cells = self._cells("scan", self._settings.tile, frame, box)
-        sightings = self._peaks(cells, box, memory, PEAKS_A_TILE)
-        return [s for s in sightings if s.box.intersection(frame.bounds).area > 0.4 * s.box.area]
-
-    def _grid(self, bounds: Box, box: Box) -> tuple[Box, np.ndarray, np.ndarray]:
-        """The centres of the tiles that cover the image."""
+    def tiling(self, bounds: Box, like: Box) -> Tiling:
+        """The places to `scan` so as to cover the image, for a target of this size."""
         across = self._settings.tile / self._settings.target
-        tile = box.grown(across)
+        tile = like.grown(across)
 
         def centres(length: float, side: float) -> np.ndarray:
             if length <= side:
@@ -90,7 +75,13 @@ class Redetector:
             count = 1 + math.ceil((length - side) / (side * (1 - TILE_OVERLAP / across)))
             return np.linspace(side / 2, length - side / 2, count)
 
-        return box, centres(bounds.w, tile.w), centres(bounds.h, tile.h)
+        return Tiling(like, centres(bounds.w, tile.w), centres(bounds.h, tile.h))
+
+    def scan(self, frame: Frame, box: Box, memory: Memory) -> list[Sighting]:
+        """The places most like the target in one tile round `box`."""
+        cells = self._cells("scan", self._settings.tile, frame, box)
+        sightings = self._peaks(cells, box, memory, PEAKS_A_TILE)
+        return [s for s in sightings if s.box.intersection(frame.bounds).area > 0.4 * s.box.area]
 
     def _cells(self, graph: str, side: int, frame: Frame, box: Box) -> np.ndarray:
         """The network's map round `box`, which is stretched to a square."""

@@ -8,8 +8,9 @@ from tracker_ros.longterm.memory import Memory
 from tracker_ros.longterm.redetector import Redetector, Sighting
 
 TILES_A_FRAME = 2
-LEAST_LIKENESS = 0.55
-MOST_RIVALRY = -0.02
+OTHER_SCALES = (1.8, 0.55)
+SMALLEST_SOUGHT = 12.0
+LEAST_LIKENESS = 0.58
 RUNNER_UP_MARGIN = 0.04
 REMEMBERED = 4
 SCALE_STEP = 1.3
@@ -18,16 +19,21 @@ SCALE_STEP = 1.3
 class Search:
     def __init__(self, redetector: Redetector, memory: Memory) -> None:
         self._redetector, self._memory = redetector, memory
-        self._index = 0
+        self.restart()
+
+    def restart(self) -> None:
+        self._own_turns = self._other_turns = 0
+        self._has_swept = False
         self._seen: list[Sighting] = []
 
     def sweep(self, frame: Frame, like: Box, tiles: int = TILES_A_FRAME) -> Sighting | None:
         """Scans the next tiles, and gives the best place in them that could be the target."""
         found: list[Sighting] = []
         for _ in range(tiles):
-            scanned = self._redetector.scan(frame, like, self._index, self._memory)
+            scanned = self._redetector.scan(
+                frame, self._next_tile(frame.bounds, like), self._memory
+            )
             found += filter(self.is_plausible, scanned)
-            self._index += 1
             if found:
                 break  # Checking the place takes the rest of this frame's time.
         for sighting in found:
@@ -42,11 +48,14 @@ class Search:
         return max(fits, key=lambda sighting: sighting.likeness).box
 
     def is_plausible(self, sighting: Sighting) -> bool:
-        return sighting.likeness >= LEAST_LIKENESS and bool(
-            self._memory.rivalry(sighting.descriptor) <= MOST_RIVALRY
+        return (
+            sighting.likeness >= LEAST_LIKENESS and self._memory.rivalry(sighting.descriptor) <= 0
         )
 
     def beats_runner_up(self, frame: Frame, sighting: Sighting) -> bool:
+        """False too until the whole image has been searched once."""
+        if not self._has_swept:
+            return False
         bar = sighting.likeness - RUNNER_UP_MARGIN
         for index, old in enumerate(self._seen):
             if old.likeness > bar and not _same_place(old.box, sighting.box):
@@ -58,6 +67,27 @@ class Search:
                 del self._seen[index]
                 break
         return True
+
+    def _next_tile(self, bounds: Box, like: Box) -> Box:
+        """First all tiles at the target's own size. Then every other one is for another size."""
+        own = self._redetector.tiling(bounds, like)
+        sizes = [
+            b
+            for b in map(like.grown, OTHER_SCALES)
+            if SMALLEST_SOUGHT <= b.size <= 1.2 * bounds.size
+        ]
+        if sizes and self._other_turns <= self._own_turns - len(own):
+            others = [self._redetector.tiling(bounds, size) for size in sizes]
+            turn = self._other_turns % sum(map(len, others))
+            self._other_turns += 1
+            return (
+                others[0].place(turn)
+                if turn < len(others[0])
+                else others[1].place(turn - len(others[0]))
+            )
+        self._own_turns += 1
+        self._has_swept = self._own_turns >= len(own)
+        return own.place(self._own_turns - 1)
 
 
 def _same_place(a: Box, b: Box) -> bool:

@@ -7,26 +7,28 @@ from typing import NamedTuple
 
 from tracker_ros.frame import NOMINAL_PERIOD, Frame
 from tracker_ros.geometry import MIN_TARGET_SIDE, Box
-from tracker_ros.longterm.confidence import Confidence, Evidence
 from tracker_ros.longterm.judge import Judge
-from tracker_ros.longterm.memory import Memory
 from tracker_ros.longterm.motion import Motion
-from tracker_ros.longterm.redetector import Redetector, Sighting
+from tracker_ros.longterm.observer import Look, Observer
+from tracker_ros.longterm.redetector import Redetector
 from tracker_ros.longterm.search import Search
-from tracker_ros.trackers.base import Candidate, ShortTermTracker
+from tracker_ros.trackers.base import ShortTermTracker
 
-LEARN_ABOVE = 0.4
+LEARN_ABOVE = 0.35
 LESSON_SECONDS = 0.06
 """Views closer in time than this teach nothing new."""
 CERTAIN_ABOVE = 0.8
-LEAST_INSIDE = 0.4
-"""With less of its box in the image, a target has left."""
-CONTINUITY_SECONDS = 1.5
-"""For so long after a loss, being in the expected place speaks for a candidate."""
+PROBATION_SECONDS = 1.0
+"""After a re-detection the memory stays shut for so long, in case the find was wrong."""
 SURVEY_EVERY = 10
-"""Frames between looks at the rest of the image for look-alikes."""
-LOOK_ALIKE_ABOVE = 0.4
-JUMP_RIVALRY = 0.03
+"""Frames between looks at the rest of the image."""
+CONTINUITY_SECONDS = 2.0
+"""For so long after a loss, being in the expected place speaks for a candidate."""
+GAP_SECONDS = 1.0
+"""After a longer break in the images, whatever is in the old place may be something else."""
+JUMP_OVERLAP = 0.3
+# Shares of the box that are inside the image.
+HAS_LEFT, HAS_RETURNED, IS_WHOLE = 0.4, 0.6, 0.9
 
 
 class Result(NamedTuple):
@@ -40,13 +42,6 @@ class Result(NamedTuple):
     seconds_lost: float | None = None
 
 
-class Look(NamedTuple):
-    candidate: Candidate
-    sighting: Sighting
-    evidence: Evidence
-    chance: float
-
-
 class Track:
     def __init__(
         self,
@@ -56,33 +51,40 @@ class Track:
         frame: Frame,
         box: Box,
     ) -> None:
-        self._tracker, self._redetector, self._judge = tracker, redetector, judge
-        self._box, self._bounds = box, frame.bounds
+        self._tracker, self._judge = tracker, judge
+        self._box = self._last_sure = self._last_whole = box
+        self._bounds = frame.bounds
         # The track keeps its own clock, because stamps may stand still or jump back.
         self._now, self._stamp = 0.0, frame.stamp
         frame = replace(frame, stamp=self._now)
         judge.reset()
         tracker.start(frame, box)
-        self._memory = Memory(redetector.describe(frame, box))
-        self._confidence = Confidence(tracker.calibration)
+        self._observer = Observer(tracker, redetector, frame, box)
         self._motion = Motion(frame)
-        self._search = Search(redetector, self._memory)
+        self._search = Search(redetector, self._observer.memory)
         self._lead: Box | None = None
-        self._next_lesson = 0.0
-        self._frames = self._surveys = 0
-        self._survey(frame, redetector.scan_around(frame, box, self._memory), 1.0)
+        self._place_is_known = True
+        self._next_lesson = self._probation_ends = 0.0
+        self._frames, self._period = 0, NOMINAL_PERIOD
+        self.seconds_searched = 0.0
+        """Since the last loss, not counting time without images."""
 
     def step(self, frame: Frame) -> Result:
         elapsed = frame.stamp - self._stamp if frame.stamp > self._stamp else NOMINAL_PERIOD
         self._now, self._stamp = self._now + elapsed, frame.stamp
         frame = replace(frame, stamp=self._now)
         self._frames += 1
-        if frame.bounds != self._bounds:
-            self._change_resolution(frame.bounds)
+        self.seconds_searched += min(elapsed, GAP_SECONDS)
+        is_gap, self._period = elapsed > max(GAP_SECONDS, 3 * self._period), elapsed
+        if not self._adopt_resolution(frame) or is_gap:
+            self._place_is_known = False
+            self._restart_search()
+            if self._judge.lost_since is None:
+                return self.lose("the images broke off" if is_gap else "the image changed shape")
         shift = self._motion.camera_shift(frame)
         if self._judge.lost_since is None:
             return self._follow(frame, shift, elapsed)
-        return self._seek(frame, shift, self._now - self._judge.lost_since)
+        return self._seek(frame, shift, elapsed, self._now - self._judge.lost_since)
 
     def lose(self, reason: str) -> Result:
         event = self._judge.lose(self._now)
@@ -95,60 +97,72 @@ class Track:
         if look.chance < LEARN_ABOVE and expected.distance(self._box) > 0.5 * expected.size:
             # The target may ride with the camera, or have stopped.
             look = max(look, self._look(frame, self._box), key=lambda look: look.chance)
-        box = look.candidate.box
-        if box.overlap(expected) < 0.2 and self._rivalry(look) > JUMP_RIVALRY:
-            look = look._replace(chance=0.0)
+        has_jumped = look.box.overlap(expected) < JUMP_OVERLAP
+        # A target that leaves the image hands the peak to whatever is nearest.
+        at_edge = self._share_inside(expected) < IS_WHOLE and look.evidence.jump > 0.3
+        if (has_jumped and look.is_rival) or (at_edge and not self._observer.recognises(look)):
+            look, has_jumped = look._replace(chance=0.0), True
 
         if look.chance >= self._judge.threshold:
-            self._motion.observe(carried, box, elapsed)
-            self._confidence.accustom(look.evidence, elapsed)
-            self._box = box
+            self._motion.observe(carried, look.box, elapsed)
+            self._observer.accustom(look, elapsed)
+            self._box = self._completed(look.box)
         else:
             self._motion.slow_down()
-            self._box = box if box.overlap(expected) > 0.3 else expected
-        if self._has_left(self._box):
+            self._box = expected if has_jumped else look.box
+        if self._share_inside(self._box) < HAS_LEFT:
             return self.lose("the target left the image")
         if self._judge.step(look.chance, self._now):
             return self._lost("the target cannot be seen")
-        if look.chance >= max(LEARN_ABOVE, self._judge.threshold):
-            self._learn(frame, look)
+        if not self._learn(frame, look):
+            self._place_is_known = False
+            return self.lose("something else is more like the target")
         return Result(self._box.intersection(self._bounds), look.chance)
 
-    def _learn(self, frame: Frame, look: Look) -> None:
-        if self._now >= self._next_lesson:
-            self._tracker.learn(frame, look.candidate)
-            self._next_lesson = self._now + LESSON_SECONDS
-        if look.chance < CERTAIN_ABOVE or self._judge.in_doubt:
-            return
-        if self._share_inside(self._box) > 0.9:
-            self._memory.add_view(look.sighting.descriptor)
+    def _learn(self, frame: Frame, look: Look) -> bool:
+        """Learns as much as the look deserves. False if a survey shows the box to be wrong."""
+        is_whole = self._share_inside(self._box) >= IS_WHOLE
+        if look.chance >= max(LEARN_ABOVE, self._judge.threshold):
+            if self._share_inside(self._box.grown(1.1)) > 0.99:
+                self._last_whole = self._box
+            self._last_sure = self._box
+            if self._now >= self._next_lesson:
+                self._tracker.learn(frame, look.candidate)
+                self._next_lesson = self._now + LESSON_SECONDS
+        is_certain = look.chance >= CERTAIN_ABOVE and self._now >= self._probation_ends
+        if is_certain and is_whole:
+            self._observer.memory.add_view(look.sighting.descriptor)
         # A new target's surroundings are surveyed at once; after that, now and then.
-        if self._frames % SURVEY_EVERY == 0 or self._frames < SURVEY_EVERY:
-            sightings = self._redetector.scan(frame, self._box, 2 * self._surveys, self._memory)
-            self._survey(frame, sightings, look.sighting.likeness)
-            self._surveys += 1
-
-    def _survey(self, frame: Frame, sightings: list[Sighting], own_likeness: float) -> None:
-        for box, descriptor, likeness in sightings:
-            is_elsewhere = box.intersection(self._box).area < 0.15 * box.area
-            # What is far more like the target than the box is may be the target.
-            if is_elsewhere and LOOK_ALIKE_ABOVE < likeness < own_likeness + 0.1:
-                self._memory.add_look_alike(descriptor)
+        if self._frames % SURVEY_EVERY and self._frames > SURVEY_EVERY:
+            return True
+        return self._observer.survey(frame, look, remember=is_certain, is_whole=is_whole)
 
     def _lost(self, reason: str) -> Result:
-        self._search, self._lead = Search(self._redetector, self._memory), None
+        self._box = Box.around(*self._box.centre, *self._frozen_size())
+        self.seconds_searched = 0.0
+        self._restart_search()
         return Result(None, 0.0, "lost", reason)
 
-    def _seek(self, frame: Frame, shift: tuple[float, float], seconds_lost: float) -> Result:
-        self._box = self._box.shifted(*shift)
+    def _restart_search(self) -> None:
+        self._lead = None
+        self._search.restart()
+        self._judge.restart_confirmation()
+
+    def _seek(
+        self, frame: Frame, shift: tuple[float, float], elapsed: float, seconds_lost: float
+    ) -> Result:
+        self._motion.slow_down()
+        self._box = self._motion.advance(self._box.shifted(*shift), elapsed)
+        self._place_is_known &= self._share_inside(self._box) >= HAS_LEFT
         prior = self._next_place(frame, shift)
         look = None if prior is None else self._look(frame, prior)
         chance = look.chance if look and self._may_resume(frame, look, seconds_lost) else 0.0
         event = self._judge.step(chance, self._now)
-        self._lead = look.candidate.box if look and chance >= self._judge.resume_threshold else None
+        self._lead = look.box if look and chance >= self._judge.resume_threshold else None
         if not (event and self._lead):
             return Result(None, 0.0, seconds_lost=seconds_lost)
-        self._box = self._lead
+        self._box, self._place_is_known = self._lead, True
+        self._probation_ends = self._now + PROBATION_SECONDS
         self._motion.halt()
         return Result(self._box.intersection(self._bounds), chance, event, None, seconds_lost)
 
@@ -157,45 +171,66 @@ class Track:
         if self._lead:
             self._search.sweep(frame, self._box, tiles=1)
             return self._lead.shifted(*shift)
-        found = self._search.sweep(frame, self._box)
-        if found and (self._frames % 2 or self._has_left(self._box) or found.likeness > 0.7):
+        # The old place gets its turn however many false finds there are.
+        if self._place_is_known and self._frames % 3 == 0:
+            self._search.sweep(frame, self._box, tiles=1)
+            return self._box
+        if found := self._search.sweep(frame, self._box):
             return self._search.fit_size(frame, found.box)
-        return None if self._has_left(self._box) else self._box
+        return self._box if self._place_is_known else None
 
     def _may_resume(self, frame: Frame, look: Look, seconds_lost: float) -> bool:
-        box = look.candidate.box
-        if self._share_inside(box) < 0.6:
+        if self._share_inside(look.box) < HAS_RETURNED or look.is_rival:
             return False
-        is_expected = box.distance(self._box) < self._box.size and not self._has_left(self._box)
-        if is_expected and seconds_lost < CONTINUITY_SECONDS:
-            return self._rivalry(look) <= JUMP_RIVALRY
-        search = self._search
-        return search.is_plausible(look.sighting) and search.beats_runner_up(frame, look.sighting)
+        distance = look.box.distance(self._box) / self._box.size
+        if self._place_is_known and distance < 1 + min(seconds_lost, CONTINUITY_SECONDS):
+            if seconds_lost < CONTINUITY_SECONDS:
+                return True
+            if distance < 0.5:
+                return self._search.is_plausible(look.sighting)
+        return self._observer.recognises(look) and self._search.beats_runner_up(
+            frame, look.sighting
+        )
 
     def _look(self, frame: Frame, prior: Box) -> Look:
-        candidate = self._tracker.locate(frame, prior)[0]
-        candidate = replace(candidate, box=self._sane(candidate.box))
-        here, best = self._redetector.inspect(frame, candidate.box, self._memory)
-        evidence = self._confidence.evidence(candidate.score, here.likeness, best.likeness)
-        return Look(candidate, here, evidence, self._confidence.chance(evidence))
+        w = min(max(prior.w, MIN_TARGET_SIDE), 1.2 * self._bounds.w)
+        h = min(max(prior.h, MIN_TARGET_SIDE), 1.2 * self._bounds.h)
+        return self._observer.look(frame, Box.around(*prior.centre, w, h))
 
-    def _rivalry(self, look: Look) -> float:
-        return float(self._memory.rivalry(look.sighting.descriptor))
+    def _completed(self, box: Box) -> Box:
+        """Gives back the part beyond the image's edge, which a tracker cannot see."""
+        x, y, w, h = box
+        aspect = self._last_whole.w / self._last_whole.h
+        left, right, top, bottom = (
+            x < 1,
+            x + w > self._bounds.w - 1,
+            y < 1,
+            y + h > self._bounds.h - 1,
+        )
+        if left + right + top + bottom != 1:
+            return box
+        if left or right:
+            missing = max(h * aspect - w, 0.0)
+            return Box(x - missing * left, y, w + missing, h)
+        missing = max(w / aspect - h, 0.0)
+        return Box(x, y - missing * top, w, h + missing)
 
-    def _sane(self, box: Box) -> Box:
-        w = min(max(box.w, MIN_TARGET_SIDE), 1.2 * self._bounds.w)
-        h = min(max(box.h, MIN_TARGET_SIDE), 1.2 * self._bounds.h)
-        return Box.around(*box.centre, w, h)
+    def _frozen_size(self) -> tuple[float, float]:
+        """The last trusted size, in the shape that the target had when it was last seen whole."""
+        return self._last_whole.grown(self._last_sure.size / self._last_whole.size)[2:]
 
     def _share_inside(self, box: Box) -> float:
         return box.intersection(self._bounds).area / box.area
 
-    def _has_left(self, box: Box) -> bool:
-        return self._share_inside(box) < LEAST_INSIDE
-
-    def _change_resolution(self, bounds: Box) -> None:
-        # If the new mode is no plain rescaling, the memory will disown the box.
-        self._box = self._box.rescaled(bounds.w / self._bounds.w, bounds.h / self._bounds.h)
-        self._bounds, self._lead = bounds, None
-        self._judge.restart_confirmation()
-        self._motion.halt()
+    def _adopt_resolution(self, frame: Frame) -> bool:
+        """False if the frame is no plain rescaling of the last, and so shows another view."""
+        if frame.bounds == self._bounds:
+            return True
+        fx, fy = frame.bounds.w / self._bounds.w, frame.bounds.h / self._bounds.h
+        self._bounds, self._motion = frame.bounds, Motion(frame)
+        self._restart_search()
+        is_rescaled = abs(fx / fy - 1) <= 0.02
+        factor = fx if is_rescaled else max(fx, fy)
+        self._box = self._box.rescaled(factor, factor)
+        self._last_sure = self._last_sure.rescaled(factor, factor)
+        return is_rescaled

@@ -103,7 +103,7 @@ class Tracker:
         if self._track is None:
             return Result(None, 0.0)
         result = self._track.step(frame)
-        if result.box is None and 0 < self.lost_timeout <= (result.seconds_lost or 0):
+        if result.box is None and 0 < self.lost_timeout <= self._track.seconds_searched:
             self.stop()
             reason = f"the target was not found within {self.lost_timeout:g} s"
             return result._replace(event="stopped", reason=reason)

@@ -51,8 +51,26 @@ class SqueezeExcite(nn.Module):
         self.conv_expand = nn.Conv2d(squeezed, channels, 1)
 
     def forward(self, x: Tensor) -> Tensor:
-        summary = self.conv_reduce(functional.adaptive_avg_pool2d(x, 1)).relu()
+        summary = self.conv_reduce(self._summary(x)).relu()
         return x * functional.hardsigmoid(self.conv_expand(summary))
+
+    def _summary(self, x: Tensor) -> Tensor:
+        return functional.adaptive_avg_pool2d(x, 1)
+
+
+class SteadyExcite(SqueezeExcite):
+    """Gates by the training data's mean, so that no cell depends on what else is in the image."""
+
+    running_mean: Tensor
+
+    def __init__(self, channels: int, squeezed: int) -> None:
+        super().__init__(channels, squeezed)
+        self.register_buffer("running_mean", torch.zeros(channels))
+
+    def _summary(self, x: Tensor) -> Tensor:
+        if self.training:
+            self.running_mean.lerp_(x.detach().mean((0, 2, 3)).float(), 0.05)
+        return self.running_mean.view(1, -1, 1, 1).clone()
 
 
 class FirstBlock(nn.Module):
@@ -67,13 +85,17 @@ class FirstBlock(nn.Module):
 
 class InvertedResidual(nn.Module):
     def __init__(
-        self, inputs: int, shape: tuple[int, ...], activation: Callable[[Tensor], Tensor]
+        self,
+        inputs: int,
+        shape: tuple[int, ...],
+        activation: Callable[[Tensor], Tensor],
+        excite: type[SqueezeExcite],
     ) -> None:
         super().__init__()
         kernel, stride, wide, outputs, squeezed = shape
         self.conv_pw, self.bn1 = _conv(inputs, wide), FrozenNorm(wide)
         self.conv_dw, self.bn2 = _conv(wide, wide, kernel, stride, wide), FrozenNorm(wide)
-        self.se = SqueezeExcite(wide, squeezed) if squeezed else nn.Identity()
+        self.se = excite(wide, squeezed) if squeezed else nn.Identity()
         self.conv_pwl, self.bn3 = _conv(wide, outputs), FrozenNorm(outputs)
         self.activation = activation
         self.has_skip = stride == 1 and inputs == outputs
@@ -91,7 +113,7 @@ class MobileNet(nn.Module):
     mean: Tensor
     spread: Tensor
 
-    def __init__(self) -> None:
+    def __init__(self, excite: type[SqueezeExcite] = SqueezeExcite) -> None:
         super().__init__()
         self.conv_stem, self.bn1 = _conv(3, 16, 3, 2), FrozenNorm(16)
         self.blocks = nn.ModuleList([nn.Sequential(FirstBlock())])
@@ -100,7 +122,7 @@ class MobileNet(nn.Module):
             stage = nn.Sequential()
             for shape in shapes:
                 activation = functional.relu if index < 2 else functional.hardswish
-                stage.append(InvertedResidual(channels, shape, activation))
+                stage.append(InvertedResidual(channels, shape, activation, excite))
                 channels = shape[3]
             self.blocks.append(stage)
         # The early layers generalise best as they are, and their backward pass is the slowest.
@@ -115,7 +137,9 @@ class MobileNet(nn.Module):
 
         weights = load_file(hf_hub_download(PRETRAINED, "model.safetensors"))
         weights["conv_stem.weight"] = weights["conv_stem.weight"].flip(1)  # RGB to BGR
-        self.load_state_dict({name: weights[name] for name in self.state_dict()})
+        own = self.state_dict()
+        weights |= {name: own[name] for name in own if name.endswith(".se.running_mean")}
+        self.load_state_dict({name: weights[name] for name in own})
 
     def forward(self, images: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         # TensorRT cannot transpose bytes, so the cast comes first.

@@ -9,10 +9,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from tracker_ros.networks import scale_filter
 from tracker_ros.networks.fourier import RealDft
 from tracker_ros.networks.graph import Graph, as_state, blank_crop
-from tracker_ros.networks.hog import grey
 from tracker_ros.networks.layers import (
     Residual,
     blend,
@@ -41,7 +39,7 @@ MEMORIES = (
     "coarse_denominator",
     "template",
 )
-"""What a tracker learns. Each holds two running averages, a slow and a fast one."""
+"""What a tracker learns. Each holds the first view and a running average."""
 
 
 class Features(NamedTuple):
@@ -134,7 +132,6 @@ class Recrn(nn.Module):
         self.fine = Regression(FINE_CELLS, label_sigma=4.0, window=0.45)
         self.coarse = Regression(COARSE_CELLS, label_sigma=7.0, window=0.45)
         self.head = MatchingHead()
-        self.scale = scale_filter.ScaleFilter(CROP)
         self.log_gains = nn.Parameter(torch.tensor([0.6, 5.0, 5.0]).log())
         self.bias = nn.Parameter(torch.tensor(-3.0))
 
@@ -151,7 +148,7 @@ class Recrn(nn.Module):
         return doubled(gains[0] * logit + gains[1] * coarse + self.bias) + gains[2] * fine
 
     def settings(self) -> dict[str, Any]:
-        return {"crop": CROP, "target": TARGET, "scale_step": scale_filter.STEP}
+        return {"crop": CROP, "target": TARGET}
 
     def graphs(self) -> dict[str, Graph]:
         features, box = self.features(blank_crop(CROP)), torch.ones(1, 4)
@@ -160,7 +157,7 @@ class Recrn(nn.Module):
         maps = features._asdict()
         return {
             "describe": Graph(
-                self.describe, {"crop": blank_crop(CROP)}, as_state(*maps, "grey"), exact=False
+                self.describe, {"crop": blank_crop(CROP)}, as_state(*maps), exact=False
             ),
             "locate": Graph(
                 self.locate,
@@ -172,11 +169,10 @@ class Recrn(nn.Module):
                 maps | {"box": box, "rates": torch.ones(2, 2)} | memories,
                 as_state(*memories),
             ),
-            **self.scale.graphs(),
         }
 
     def describe(self, crop: Tensor) -> tuple[Tensor, ...]:
-        return *self.features(crop), grey(crop)
+        return tuple(self.features(crop))
 
     def locate(
         self,
@@ -187,7 +183,7 @@ class Recrn(nn.Module):
         fusion: Tensor,
         *memories: Tensor,
     ) -> tuple[Tensor, ...]:
-        """`recency` is the fast average's share in the filters and in the template."""
+        """`recency` is the running average's share in the filters and in the template."""
         *filters, templates = memories
         terms = [blend(memory[:1], memory[1:], recency[0]) for memory in filters]
         fine = respond(self.fine.dft, terms[0] / terms[1], fine)
@@ -205,7 +201,7 @@ class Recrn(nn.Module):
         rates: Tensor,
         *memories: Tensor,
     ) -> tuple[Tensor, ...]:
-        """`rates` has a row for the filters and one for the template: slow, then fast."""
+        """`rates` has a row for the filters and one for the template: first view, average."""
         *terms, template = self._lessons(Features(fine, coarse, matching), box)
         filter_rates = rates[0].reshape(2, 1, 1, 1, 1)
         return (

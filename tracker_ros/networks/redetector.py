@@ -14,7 +14,7 @@ from torch.nn import functional
 
 from tracker_ros.networks.graph import Graph, blank_crop
 from tracker_ros.networks.layers import Residual, doubled, normed_conv, unit
-from tracker_ros.networks.mobilenet import CHANNELS, MobileNet
+from tracker_ros.networks.mobilenet import CHANNELS, MobileNet, SteadyExcite
 
 CROP = 96
 TARGET = 32
@@ -30,7 +30,8 @@ class Redetector(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         at2, at4, at8, at16 = CHANNELS
-        self.backbone = MobileNet()
+        # A target must look the same in a large tile as in a tight crop.
+        self.backbone = MobileNet(SteadyExcite)
         self.from8 = normed_conv(at2 + at4 + at8, WIDTH)
         self.from16 = normed_conv(at16, WIDTH)
         self.body = Residual(WIDTH)

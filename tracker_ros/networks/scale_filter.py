@@ -13,10 +13,10 @@ from tracker_ros.networks.ridge import respond
 
 SCALES = 13
 STEP = 1.04
+SIGMA = 0.8
+RIDGE = 0.01
 CELLS = 6
 PIXELS = CELLS * CELL + 4
-MARGIN = 1.15
-"""Patches reach a little beyond the box, so that they hold the target's outline."""
 
 
 class ScaleFilter(nn.Module):
@@ -31,12 +31,12 @@ class ScaleFilter(nn.Module):
         super().__init__()
         self.side, self.hog, self.dft = side, Hog(8), RealDft(1, SCALES)
         levels = torch.arange(SCALES) - SCALES // 2
-        steps = (torch.arange(PIXELS) - (PIXELS - 1) / 2) * MARGIN / (CELLS * CELL)
+        steps = (torch.arange(PIXELS) - (PIXELS - 1) / 2) / (CELLS * CELL)
         for name, value in {
             "offsets": torch.outer(STEP**levels, steps),
             "slots": torch.eye(2).repeat(1, PIXELS),
             "window": torch.hann_window(SCALES + 2, periodic=False)[1:-1],
-            "label": self.dft(torch.exp(-0.5 * (levels / 1.1) ** 2).view(1, 1, 1, -1)),
+            "label": self.dft(torch.exp(-0.5 * (levels / SIGMA) ** 2).view(1, 1, 1, -1)),
         }.items():
             self.register_buffer(name, value, persistent=False)
 
@@ -64,7 +64,7 @@ class ScaleFilter(nn.Module):
 
     def _terms(self, grey: Tensor, box: Tensor) -> tuple[Tensor, Tensor]:
         spectra = self.dft(self._pyramid(grey, box))
-        return conjugate_multiply(spectra, self.label), energy(spectra) + 0.01
+        return conjugate_multiply(spectra, self.label), energy(spectra) + RIDGE
 
     def _pyramid(self, grey: Tensor, box: Tensor) -> Tensor:
         box = box[0] * (2 / self.side)

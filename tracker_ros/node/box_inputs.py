@@ -38,6 +38,8 @@ class BoxInputs:
         # rqt_image_view names its click topic after the image that it shows.
         for topic, is_overlay in (("image", False), ("target_image", True)):
             base = node.resolve_topic_name(topic).removesuffix("/compressed")
+            if not is_overlay and not base.startswith(node.get_namespace().rstrip("/") + "/"):
+                continue  # Trackers in other namespaces may share this camera.
             for shown in (base, f"{base}/compressed"):
                 self._listen(
                     Point, f"{shown}_mouse_left", partial(self._on_click, Corners(), is_overlay)
@@ -51,17 +53,17 @@ class BoxInputs:
         self._subscriptions.append(self._node.create_subscription(kind, topic, callback, 10))
 
     def _on_request(self, read: Callable[[Any], Box | None], message: Any) -> None:
-        if self._is_repeat(message):
-            return
+        is_repeat = self._is_repeat(message)
         try:
             box = read(message)
         except InputError as error:
-            self._worker.reject(str(error))
+            if not is_repeat:
+                self._worker.reject(str(error))
             return
-        if box:
-            self._worker.submit(box, nanoseconds(message.header.stamp))
-        else:
+        if box is None:  # A stop always counts: a target may have come some other way meanwhile.
             self._worker.stop("an empty box asked for it")
+        elif not is_repeat:
+            self._worker.submit(box, nanoseconds(message.header.stamp))
 
     def _is_repeat(self, message: Any) -> bool:
         """`ros2 topic pub` repeats itself. Text is compared because NaN never equals itself."""

@@ -42,7 +42,8 @@ def run_node(make_node: Callable[[], Node]) -> int:
     """Spins until a signal comes, and gives the exit code."""
     # rclpy's own handler would destroy the context while other threads still publish.
     stopping = threading.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
+    hangup = [] if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN else [signal.SIGHUP]
+    for number in (signal.SIGINT, signal.SIGTERM, *hangup):
         signal.signal(number, lambda *_: stopping.set())
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     log = logging.getLogger("tracker_ros")

@@ -70,6 +70,6 @@ class Requests:
             )
         if now - request.received < WAIT_SECONDS:
             return None
-        if newest and (request.stamp - newest.stamp) / 1e9 <= LATE_STAMP:
+        if newest and newest.stamp and (request.stamp - newest.stamp) / 1e9 <= LATE_STAMP:
             return newest
         raise InputError(f"no frame with the stamp {stamp} s came; a zero stamp means the newest")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import posixpath
 import re
+import threading
 import time
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -46,7 +47,9 @@ class Steering:
         self._default_frame = posixpath.join(node.get_namespace(), "target").lstrip("/")
         self._lens: Lens | None = None
         self._depths: list[tuple[Image, float]] = []
+        self._unplaced: tuple[Capture, Box, np.ndarray] | None = None
         self._is_marked = False
+        self._lock = threading.Lock()
 
     def subscribe(self) -> list[MatchingSubscription]:
         node, topic = self._node, "camera_info"
@@ -59,20 +62,21 @@ class Steering:
 
     def __call__(self, capture: Capture, result: Result, _target_id: int) -> None:
         header, lens = capture.message.header, self._lens
-        point = None
-        try:
-            if result.box and lens:
-                ray = lens.ray(result.box, capture.bounds)
-                self._bearings.publish(Vector3Stamped(header=header, vector=Vector3(**_xyz(ray))))
-                if depth := self._depth_of(result.box, capture):
-                    point = ray * depth / ray[2]
-        except InputError as error:
-            self._complain(f"cannot place the target: {error}")
-        if point is not None:
-            self._publish_point(header, point)
-        elif self._is_marked:
-            self._markers.publish(Marker(header=header, ns="target", action=Marker.DELETE))
-        self._is_marked = point is not None
+        with self._lock:
+            was_placed, self._unplaced = self._unplaced is None, None
+            try:
+                if result.box and lens:
+                    ray = lens.ray(result.box, capture.bounds)
+                    self._bearings.publish(
+                        Vector3Stamped(header=header, vector=Vector3(**_xyz(ray)))
+                    )
+                    self._unplaced = capture, result.box, ray
+            except InputError as error:
+                self._complain(f"no target_bearing: {error}")
+            if self._is_marked and not (was_placed and self._unplaced):
+                self._markers.publish(Marker(header=header, ns="target", action=Marker.DELETE))
+                self._is_marked = False
+            self._place()
 
     def _on_camera_info(self, info: CameraInfo) -> None:
         geometry = self._settings["image_geometry"]
@@ -87,6 +91,19 @@ class Steering:
 
     def _on_depth(self, message: Image) -> None:
         self._depths = [(message, time.monotonic()), *self._depths[: DEPTHS_KEPT - 1]]
+        with self._lock:
+            self._place()
+
+    def _place(self) -> None:
+        """Publishes the newest box's point once there is depth for it, which may come later."""
+        if self._unplaced:
+            capture, box, ray = self._unplaced
+            try:
+                if depth := self._depth_of(box, capture):
+                    self._publish_point(capture.message.header, ray * depth / ray[2])
+                    self._unplaced, self._is_marked = None, True
+            except InputError as error:
+                self._complain(f"no target_point: {error}")
 
     def _depth_of(self, box: Box, capture: Capture) -> float | None:
         def seconds_apart(depth: tuple[Image, float]) -> float:

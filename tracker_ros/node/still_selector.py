@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 
-from geometry_msgs.msg import PointStamped, PolygonStamped
+from geometry_msgs.msg import Point, PointStamped, PolygonStamped
 from rclpy.node import Node
 from std_msgs.msg import Header
 from visualization_msgs.msg import (
@@ -68,6 +68,10 @@ class StillSelector:
         self._hold(nanoseconds(self._header.stamp), capture)
         self._update(still_markers.still_marker(self._plane, picture))
 
+    def renew(self) -> None:
+        """Replaces a still whose image is no longer held."""
+        self._wants_still |= self._plane is not None
+
     def _on_connect(
         self, _request: GetInteractiveMarkers.Request, response: GetInteractiveMarkers.Response
     ) -> GetInteractiveMarkers.Response:
@@ -81,9 +85,10 @@ class StillSelector:
             self._wants_still = True
         elif event == feedback.BUTTON_CLICK and name == "stop":
             self._corners = Corners()
-            self._send(self._node_header(), None)
+            self._send(Header(), None)
         elif event == feedback.MOUSE_DOWN and name == "still":
-            self._press = feedback if feedback.mouse_point_valid else None
+            is_on_still = feedback.mouse_point_valid and self._shows(feedback.mouse_point)
+            self._press = feedback if is_on_still else None
         elif event == feedback.MOUSE_UP and name == "still":
             press, self._press = self._press, None
             if press and feedback.mouse_point_valid and self._plane:
@@ -96,8 +101,18 @@ class StillSelector:
 
     def _on_clicked_point(self, message: PointStamped) -> None:
         # Other tools use Publish Point too, in the robot's own frames.
-        if self._plane and message.header.frame_id == still_markers.FRAME:
+        if (
+            self._plane
+            and message.header.frame_id == still_markers.FRAME
+            and self._shows(message.point)
+        ):
             self._click(self._plane.to_pixel(message.point))
+
+    def _shows(self, point: Point) -> bool:
+        if not self._plane:
+            return False
+        x, y = self._plane.to_pixel(point)
+        return 0 <= x <= self._plane.image.w and 0 <= y <= self._plane.image.h
 
     def _click(self, pixel: tuple[float, float]) -> None:
         assert self._plane
@@ -105,10 +120,6 @@ class StillSelector:
             self._send(self._header, box)
         else:
             self._update(still_markers.corner_marker(self._plane, pixel))
-
-    def _node_header(self) -> Header:
-        """A stamp of its own keeps a second stop from being ignored as a repeat."""
-        return Header(stamp=self._node.get_clock().now().to_msg())
 
     def _send(self, header: Header, box: Box | None) -> None:
         self._boxes.publish(box_message(header, box))

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import logging
 import time
+from collections.abc import Callable
 from contextlib import ExitStack
-from functools import partial
+from functools import partial, wraps
 from typing import Any
 
 import cv2
@@ -31,7 +32,22 @@ from tracker_ros.node.worker import Worker
 from tracker_ros.runtime.model import Model
 
 log = logging.getLogger(__name__)
+Transition = Callable[["TrackerNode", LifecycleState], TransitionCallbackReturn]
 TRACKER_OPTIONS = ("model", "backend", "threads")
+
+
+def logged(transition: Transition) -> Transition:
+    """rclpy would swallow the transition's exception without a word."""
+
+    @wraps(transition)
+    def run(node: TrackerNode, state: LifecycleState) -> TransitionCallbackReturn:
+        try:
+            return transition(node, state)
+        except Exception as error:
+            log.error("%s", error, exc_info=not isinstance(error, InputError))
+            return TransitionCallbackReturn.ERROR
+
+    return run
 
 
 class TrackerNode(LifecycleNode):
@@ -58,13 +74,11 @@ class TrackerNode(LifecycleNode):
         steady_timer(self, 0.05, self._watch)
         self._wants_start = self._settings["autostart"]
 
+    @logged
     def on_configure(self, _state: LifecycleState) -> TransitionCallbackReturn:
         settings = self._settings
-        try:
-            Model.load(settings["tracker"], settings["model"])
-        except InputError as error:
-            log.error("%s", error)
-            return TransitionCallbackReturn.FAILURE
+        Model.load(settings["tracker"], settings["model"])
+        self._selector.renew()
         cv2.setNumThreads(settings["threads"])
         make = partial(
             Tracker, settings["tracker"], **{name: settings[name] for name in TRACKER_OPTIONS}
@@ -72,6 +86,7 @@ class TrackerNode(LifecycleNode):
         self._worker = Worker(make, self._reporter, settings, self._complaints.add)
         return TransitionCallbackReturn.SUCCESS
 
+    @logged
     def on_activate(self, _state: LifecycleState) -> TransitionCallbackReturn:
         assert self._worker
         settings, self._activation = self._settings, ExitStack()
@@ -149,9 +164,9 @@ class TrackerNode(LifecycleNode):
     def _watch(self) -> None:
         if self._wants_start:
             self._wants_start = False
-            if self.trigger_configure() != TransitionCallbackReturn.SUCCESS:
-                raise ExitError("the node could not be configured")
-            self.trigger_activate()
+            for transition in (self.trigger_configure, self.trigger_activate):
+                if transition() != TransitionCallbackReturn.SUCCESS:
+                    raise ExitError("the node could not start itself; its log says why")
         if self._worker:
             if error := self._worker.start_failure:
                 raise ExitError(f"the tracker cannot start: {error}")

@@ -140,7 +140,7 @@ class Worker:
             else:
                 self._step(tracker, capture, stops)
         except InputError as error:
-            self._skip(capture, request, error)
+            self._skip(capture, request, error, stops)
         except Exception as error:
             self._fail(capture, request, error, stops)
         return True
@@ -192,13 +192,15 @@ class Worker:
                 self._catch_up_by, self._answered_at = 0.0, now
                 self._reporter.answer(capture, result._replace(reason=self._lost_reason))
 
-    def _skip(self, capture: Capture, request: Request | None, error: InputError) -> None:
+    def _skip(
+        self, capture: Capture, request: Request | None, error: InputError, stops: int
+    ) -> None:
         self._complain(f"skipping an image: {error}")
         with self._lock:
             self._history.discard(capture)
             if request and request.stamp:
                 self.reject(str(error))
-            elif request:
+            elif request and stops == self._stops:
                 self._requests.add(Request(request.box, 0, request.received))
 
     def _fail(

@@ -33,6 +33,8 @@ class Calibration(NamedTuple):
     likeness: float
     likeness_drop: float
     shortfall: float
+    rivalry: float
+    jump: float
 
 
 class ShortTermTracker(ABC):

@@ -11,23 +11,23 @@ from tracker_ros.geometry import Box
 from tracker_ros.runtime.base import Runtime
 from tracker_ros.runtime.model import Model
 from tracker_ros.trackers.base import Calibration, Candidate, ShortTermTracker
-from tracker_ros.trackers.peaks import find_peaks, squared_distances
+from tracker_ros.trackers.peaks import find_peaks, refine, squared_distances
 from tracker_ros.trackers.search_crop import CropSettings, SearchCrop, compounded
 
 
 @dataclass(frozen=True)
 class CacfSettings(CropSettings):
+    scale_step: float
     filter_rate: float = 0.015
     colour_rate: float = 0.04
-    scale_rate: float = 0.025
-    colour_share: float = 0.25
+    scale_rate: float = 0.018
+    colour_share: float = 0.45
     reach: float = 0.3
     """The spread of the motion prior, in crop sides."""
-    scale_gain: float = 0.7
 
 
 class Cacf(ShortTermTracker):
-    calibration = Calibration(-3.0, 3.0, -3.0, 6.0, -3.0, -3.0)
+    calibration = Calibration(-7.0, 3.0, -2.0, 10.0, -1.0, -2.0, -2.0, -0.7)
 
     def __init__(self, model: Model, runtime: Runtime) -> None:
         self._settings, self._runtime = model.settings_as(CacfSettings), runtime
@@ -53,7 +53,7 @@ class Cacf(ShortTermTracker):
             centre = Box(peak.x, peak.y, 0, 0).from_crop(window, cells).centre
             box = Box.around(*centre, prior.w, prior.h)
             if not candidates:
-                box = box.grown(self._crop.scale_change(box) ** settings.scale_gain)
+                box = box.grown(self._scale_change(box))
             score = min(max(float(response[peak.row, peak.column]), 0.0), 1.0)
             candidates.append(Candidate(box, score, window))
         return candidates
@@ -65,5 +65,16 @@ class Cacf(ShortTermTracker):
         self._learn(candidate.box, *(compounded(rate, frames) for rate in rates))
 
     def _learn(self, box: Box, filter_rate: float, colour_rate: float, scale_rate: float) -> None:
-        self._runtime.run("learn", box=self._crop.as_input(box), rates=[filter_rate, colour_rate])
-        self._crop.learn_scale(box, scale_rate)
+        in_crop = self._crop.as_input(box)
+        self._runtime.run("learn", box=in_crop, rates=[filter_rate, colour_rate])
+        self._runtime.run("learn_scale", box=in_crop, rate=[scale_rate])
+
+    def _scale_change(self, box: Box) -> float:
+        """The factor by which the target at `box` is larger than `box`."""
+        response = self._runtime.run("measure_scale", box=self._crop.as_input(box))[
+            "scale_response"
+        ]
+        if response.max() <= 0:
+            return 1.0
+        level = refine(response, int(np.argmax(response))) - len(response) // 2
+        return float(self._settings.scale_step**level)

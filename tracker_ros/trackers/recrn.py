@@ -18,39 +18,46 @@ from tracker_ros.trackers.search_crop import CropSettings, SearchCrop, compounde
 
 @dataclass(frozen=True)
 class RecrnSettings(CropSettings):
-    filter_rates: tuple[float, float] = (0.0, 0.02)
-    template_rates: tuple[float, float] = (0.0, 0.02)
-    """Of the slow and the fast average. At 0, the slow one stays the first view."""
+    filter_rate: float = 0.04
+    template_rate: float = 0.02
     recency: tuple[float, float] = (0.8, 0.35)
-    """The fast average's share in the filters and in the template."""
+    """The running average's share beside the first view, in the filters and in the template."""
     fusion: tuple[float, float, float] = (1.0, 1.0, 1.0)
     """Factors on the learned gains of the head, the coarse filter and the fine filter."""
-    scale_rate: float = 0.025
     reach: float = 0.13
     """The spread of the motion prior, in crop sides."""
-    scale_gain: float = 0.6
     head_centre: float = 0.5
-    head_size: float = 0.2
-    head_slack: float = 0.0
+    """How far the centre moves from the response's peak to the head's box."""
+    head_size: float = 0.5
+    """How far the size moves to the head's in one frame, if the head is sure."""
+    head_correction: float = 0.5
+    """The share of the head's error on the first view that is taken off its later boxes."""
 
 
 class Recrn(ShortTermTracker):
-    calibration = Calibration(-3.0, 5.0, -3.0, 4.0, -3.0, -3.0)
+    calibration = Calibration(-5.2, 4.2, -0.5, 5.5, -2.0, -4.0, -2.0, -0.7)
 
     def __init__(self, model: Model, runtime: Runtime) -> None:
         self._settings, self._runtime = model.settings_as(RecrnSettings), runtime
         self._crop = SearchCrop(runtime, self._settings)
 
     def start(self, frame: Frame, box: Box) -> None:
-        self._crop.show(frame, self._crop.window_for(box))
+        window = self._crop.window_for(box)
+        self._crop.show(frame, window)
         self._crop.frames_since_lesson(frame)
         self._runtime.run("learn", box=self._crop.as_input(box), rates=np.ones((2, 2)))
-        self._crop.learn_scale(box, 1.0)
+
+        # The user decides where the target ends, so the head is measured against this box.
+        maps, share = self._respond(), self._settings.head_correction
+        middle = len(maps["response"]) // 2
+        head, _ = self._read_head(maps, Peak(middle, middle, middle, middle), window)
+        self._head_stretch = np.divide(box[2:], head[2:]) ** share
+        self._head_offset = share * np.subtract(box.centre, head.centre) / box[2:]
 
     def locate(self, frame: Frame, prior: Box) -> list[Candidate]:
         settings, window = self._settings, self._crop.window_for(prior)
         self._crop.show(frame, window)
-        maps = self._runtime.run("locate", recency=settings.recency, fusion=settings.fusion)
+        maps = self._respond()
 
         # The response is a log odds, so the motion prior is added.
         response, cells = maps["response"], len(maps["response"])
@@ -58,7 +65,7 @@ class Recrn(ShortTermTracker):
 
         candidates: list[Candidate] = []
         for peak in find_peaks(posterior, count=3, radius=cells // 10):
-            box = self._box_at(peak, maps, prior, window, measured=not candidates)
+            box = self._box_at(peak, maps, prior, window)
             score = 1 / (1 + math.exp(-0.4 * max(float(response[peak.row, peak.column]), -50)))
             candidates.append(Candidate(box, score, window))
         return candidates
@@ -66,26 +73,28 @@ class Recrn(ShortTermTracker):
     def learn(self, frame: Frame, candidate: Candidate) -> None:
         settings, frames = self._settings, self._crop.frames_since_lesson(frame)
         rates = [
-            [compounded(rate, frames) for rate in pair]
-            for pair in (settings.filter_rates, settings.template_rates)
+            [0.0, compounded(r, frames)] for r in (settings.filter_rate, settings.template_rate)
         ]
         self._crop.show(frame, candidate.window)
         self._runtime.run("learn", box=self._crop.as_input(candidate.box), rates=rates)
-        self._crop.learn_scale(candidate.box, compounded(settings.scale_rate, frames))
 
-    def _box_at(
-        self, peak: Peak, maps: dict[str, np.ndarray], prior: Box, window: Box, measured: bool
-    ) -> Box:
-        settings, cells = self._settings, len(maps["response"])
-        at = (x * len(maps["quality"]) / cells for x in (peak.x, peak.y))
-        *guess, quality = value_at(np.dstack([*maps["boxes"], maps["quality"]]), *at).tolist()
-        head = Box.around(*guess).from_crop(window, settings.crop)
-        centre = np.array(Box(peak.x, peak.y, 0, 0).from_crop(window, cells).centre)
-        centre += settings.head_centre * (head.centre - centre)
+    def _respond(self) -> dict[str, np.ndarray]:
+        return self._runtime.run(
+            "locate", recency=self._settings.recency, fusion=self._settings.fusion
+        )
 
-        size = np.array([prior.w, prior.h], float)
-        if measured:
-            size *= self._crop.scale_change(Box.around(*centre, *size)) ** settings.scale_gain
-        error = np.log([head.w, head.h] / size)
-        error -= np.clip(error, -settings.head_slack, settings.head_slack)
-        return Box.around(*centre, *size * np.exp(settings.head_size * quality * error))
+    def _read_head(self, maps: dict[str, np.ndarray], peak: Peak, window: Box) -> tuple[Box, float]:
+        """The head's box at a peak, and the overlap that it expects that box to have."""
+        at = (x * len(maps["quality"]) / len(maps["response"]) for x in (peak.x, peak.y))
+        *box, quality = value_at(np.dstack([*maps["boxes"], maps["quality"]]), *at).tolist()
+        return Box.around(*box).from_crop(window, self._settings.crop), quality
+
+    def _box_at(self, peak: Peak, maps: dict[str, np.ndarray], prior: Box, window: Box) -> Box:
+        settings = self._settings
+        head, quality = self._read_head(maps, peak, window)
+        head_size = np.multiply(head[2:], self._head_stretch)
+        centre = np.array(Box(peak.x, peak.y, 0, 0).from_crop(window, len(maps["response"])).centre)
+        centre += settings.head_centre * (head.centre + self._head_offset * head_size - centre)
+
+        size = np.array(prior[2:], float)
+        return Box.around(*centre, *size * (head_size / size) ** (settings.head_size * quality))

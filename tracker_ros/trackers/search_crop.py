@@ -1,16 +1,13 @@
-"""The steps that trackers with a `describe` graph and a scale filter have in common."""
+"""The steps that trackers with a `describe` graph have in common."""
 
 from __future__ import annotations
 
 import weakref
 from dataclasses import dataclass
 
-import numpy as np
-
 from tracker_ros.frame import NOMINAL_PERIOD, Frame
 from tracker_ros.geometry import Box
 from tracker_ros.runtime.base import Runtime
-from tracker_ros.trackers.peaks import refine
 
 MAX_FRAMES_A_LESSON = 4.0
 """After a gap, one view must not displace all that was learned."""
@@ -20,7 +17,6 @@ MAX_FRAMES_A_LESSON = 4.0
 class CropSettings:
     crop: int
     target: int
-    scale_step: float
 
 
 class SearchCrop:
@@ -44,17 +40,6 @@ class SearchCrop:
         """A box as the graphs take it: centre and size in the crop's pixels."""
         inside = box.to_crop(self._window, self._settings.crop)
         return [[*inside.centre, inside.w, inside.h]]
-
-    def scale_change(self, box: Box) -> float:
-        """The factor by which the target at `box` is larger than `box`."""
-        response = self._runtime.run("measure_scale", box=self.as_input(box))["scale_response"]
-        if response.max() <= 0:
-            return 1.0
-        level = refine(response, int(np.argmax(response))) - len(response) // 2
-        return float(self._settings.scale_step**level)
-
-    def learn_scale(self, box: Box, rate: float) -> None:
-        self._runtime.run("learn_scale", box=self.as_input(box), rate=[rate])
 
     def frames_since_lesson(self, frame: Frame) -> float:
         """Nominal frames since the last call, by which learning rates are compounded."""

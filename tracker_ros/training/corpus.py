@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import csv
 from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,9 +11,9 @@ import cv2
 import numpy as np
 
 from tracker_ros.errors import InputError
-from tracker_ros.evaluation.labels import read_text
 from tracker_ros.evaluation.sequences import Sequence, find_sequences
-from tracker_ros.geometry import Box, parse_box
+from tracker_ros.geometry import Box
+from tracker_ros.training.stills_table import read_stills_table
 from tracker_ros.video import list_images, read_image
 
 KEPT_SIZE = 72.0
@@ -75,14 +74,7 @@ def _shots(sequence: Sequence) -> list[Shot]:
 
 def _add_stills(corpus: Corpus, table: Path) -> None:
     seen = set()
-    rows = csv.DictReader(read_text(table).splitlines())
-    for row in rows:
-        try:
-            path, box = table.parent / row["file"], parse_box([row[key] for key in "xywh"])
-        except KeyError:
-            raise InputError(f"{table}: the header must be file,x,y,w,h,label") from None
-        except InputError as error:
-            raise InputError(f"{table}:{rows.line_num}: {error}") from None
+    for path, box, label in read_stills_table(table):
         mask = path.with_suffix(".png")
         has_mask = path not in seen and mask != path and mask.is_file()
         seen.add(path)
@@ -92,7 +84,7 @@ def _add_stills(corpus: Corpus, table: Path) -> None:
         if box.area < 0.6 * image.shape[0] * image.shape[1]:
             corpus.stills.append(_shrunk(image, box))
         if has_mask:
-            _add_cutout(corpus, image, mask, row.get("label") or "")
+            _add_cutout(corpus, image, mask, label)
 
 
 def _add_cutout(corpus: Corpus, image: np.ndarray, mask_path: Path, label: str) -> None:

@@ -74,7 +74,7 @@ def _exercise(model: Model, runtime: Runtime) -> None:
     box = scenes.demo_box(0)
     if model.kind == "redetector":
         detector = Redetector(model, runtime)
-        detector.scan_around(later, box, Memory(detector.describe(first, box)))
+        detector.scan(later, box, Memory(detector.describe(first, box)))
     else:
         tracker = TRACKERS[model.kind](model, runtime)
         tracker.start(first, box)

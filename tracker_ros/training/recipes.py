@@ -51,7 +51,7 @@ RECIPES = {
             new_background=0.6,
             squared=True,
         ),
-        steps=3500,
+        steps=4000,
         clips=24,
         rate=3e-3,
         backbone_rate=3e-4,

@@ -1,0 +1,108 @@
+"""Looks for the target with the short-term tracker, and has the memory judge what it finds."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from tracker_ros.frame import Frame
+from tracker_ros.geometry import Box
+from tracker_ros.longterm.confidence import Confidence, Evidence
+from tracker_ros.longterm.memory import Memory
+from tracker_ros.longterm.redetector import Redetector, Sighting
+from tracker_ros.trackers.base import Candidate, ShortTermTracker
+
+MOST_RIVALRY = -0.03
+CLOSE_CALL = 0.8
+"""A runner-up with this share of the best score gets the memory's opinion too."""
+LOOK_ALIKE_ABOVE = 0.45
+CLEARLY_BETTER = 0.15
+# What recognition asks, where no motion links a candidate to the target.
+LEAST_LIKENESS = 0.68
+MOST_LIKENESS_DROP = 0.15
+MOST_SCORE_DROP = 0.3
+
+
+class Look(NamedTuple):
+    candidate: Candidate
+    sighting: Sighting
+    rivalry: float
+    evidence: Evidence
+    chance: float
+
+    @property
+    def box(self) -> Box:
+        return self.candidate.box
+
+    @property
+    def is_rival(self) -> bool:
+        """Whether something else that was seen beside the target explains it as well."""
+        return self.rivalry > MOST_RIVALRY
+
+
+class Observer:
+    def __init__(
+        self, tracker: ShortTermTracker, redetector: Redetector, frame: Frame, box: Box
+    ) -> None:
+        self.memory = Memory(redetector.describe(frame, box))
+        self._tracker, self._redetector = tracker, redetector
+        self._confidence = Confidence(tracker.calibration)
+        self._surveys = 0
+        for sighting in _apart(redetector.scan(frame, box, self.memory), box):
+            self.memory.add_look_alike(sighting.descriptor)
+
+    def look(self, frame: Frame, prior: Box) -> Look:
+        best, *others = self._tracker.locate(frame, prior)
+        look = self._judged(frame, best, prior)
+        if others and others[0].score > CLOSE_CALL * best.score and look.evidence.rivalry > 0:
+            return max(look, self._judged(frame, others[0], prior), key=lambda look: look.chance)
+        return look
+
+    def accustom(self, look: Look, seconds: float) -> None:
+        self._confidence.accustom(look.evidence, seconds)
+
+    def recognises(self, look: Look) -> bool:
+        """Whether appearance alone says that this is the target, and not just one of its kind."""
+        evidence = look.evidence
+        return (
+            evidence.likeness >= LEAST_LIKENESS
+            and evidence.likeness_drop <= MOST_LIKENESS_DROP
+            and evidence.score_drop <= MOST_SCORE_DROP
+            and not look.is_rival
+        )
+
+    def survey(self, frame: Frame, look: Look, remember: bool, is_whole: bool) -> bool:
+        """Scans one tile for look-alikes. False if it shows the target to be somewhere else."""
+        place = self._redetector.tiling(frame.bounds, look.box).place(self._surveys)
+        sightings = self._redetector.scan(frame, place, self.memory)
+        self._surveys += 1
+        # Later views may have been learned from a drifting box, so only the first one judges.
+        first = self.memory.views[0]
+        own = float(first @ look.sighting.descriptor)
+        for _, descriptor, _ in _apart(sightings, look.box):
+            other = float(first @ descriptor)
+            is_known = self.memory.as_look_alike(descriptor) > other + MOST_RIVALRY
+            if is_whole and other > max(own + CLEARLY_BETTER, LEAST_LIKENESS) and not is_known:
+                self.memory.forget_like(look.sighting.descriptor)
+                return False
+            if remember and other < own + CLEARLY_BETTER / 2:
+                self.memory.add_look_alike(descriptor)
+        return True
+
+    def _judged(self, frame: Frame, candidate: Candidate, prior: Box) -> Look:
+        here, nearby = self._redetector.inspect(frame, candidate.box, self.memory)
+        rivalry = self.memory.rivalry(here.descriptor)
+        jump = candidate.box.distance(prior) / prior.size
+        evidence = self._confidence.evidence(
+            candidate.score, here.likeness, nearby.likeness, rivalry, jump
+        )
+        return Look(candidate, here, rivalry, evidence, self._confidence.chance(evidence))
+
+
+def _apart(sightings: list[Sighting], box: Box) -> list[Sighting]:
+    """Those that resemble the target and are clear of its box."""
+    return [
+        sighting
+        for sighting in sightings
+        if sighting.likeness > LOOK_ALIKE_ABOVE
+        and sighting.box.intersection(box).area < 0.15 * box.area
+    ]
