@@ -22,7 +22,7 @@ lint: setup
 	$(BIN)/lint-imports
 
 test: lint
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest -n 2
 
 .venv/demo.stamp: setup.py requirements/demo.txt requirements/ros-jazzy.txt
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv

@@ -2,6 +2,7 @@
 
 import array
 import itertools
+import os
 import signal
 import subprocess
 import sys
@@ -52,7 +53,7 @@ class Rig:
     """
 
     def __init__(self, folder, code="", **parameters):
-        self.namespace = f"/rig{next(NUMBERS)}"
+        self.namespace = f"/rig{os.getpid()}_{next(NUMBERS)}"
         self.node, self._executor = Node("rig", namespace=self.namespace), SingleThreadedExecutor()
         self._executor.add_node(self.node)
         self._log, self._processes, self._publishers = folder / f"{self.namespace[1:]}.log", [], {}

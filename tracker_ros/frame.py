@@ -55,7 +55,7 @@ class Frame:
         """
         height = height or width
         # Two samples a pixel each way tame the aliasing of a strong reduction.
-        samples = 2 if window.area > 2 * width * height else 1
+        samples = 2 if window.area > 4 * width * height else 1
         size = width * samples, height * samples
         fx, fy = window.w / size[0], window.h / size[1]
         source = np.array([[fx, 0, window.x + (fx - 1) / 2], [0, fy, window.y + (fy - 1) / 2]])

@@ -182,7 +182,7 @@ def test_searching_learns_nothing_and_its_cost_is_flat_and_bounded(fresh, monkey
     for _ in range(60):
         calls.clear()
         assert fresh.update(empty).box is None
-        assert calls["scan"] <= 2
+        assert calls["scan"] <= 3
         assert calls["locate"] <= 1
         assert not calls["learn"]
     retained, _ = tracemalloc.get_traced_memory()
@@ -230,7 +230,7 @@ def test_a_refused_box_or_image_leaves_the_target_alone(tracker):
 def test_after_a_gap_the_old_place_proves_nothing(fresh):
     fresh.init(scene(START), START, stamp=0)
     image = scene(ELSEWHERE)
-    scenes.paste(image, scenes.robot((40, 160, 235)), START)
+    scenes.paste(image, scenes.robot((60, 200, 220)), START)
     results = [fresh.update(image, stamp=15 + index / 30) for index in range(20)]
     assert results[-1].box
     assert all(result.box.overlap(ELSEWHERE) > 0.5 for result in results if result.box)

@@ -8,7 +8,7 @@ from tracker_ros.training.stills_table import read_stills_table
     "text",
     [
         "file,x,y,w,h,label\ncats/a.jpg,1.5,2,30,40,cat\n",
-        "\ufeffMy boxes\r\n\r\nLabel;File;X;Y;Width;Height\r\ncat;cats\\a.jpg;1,5;2;30;40\r\n;;;;;\r\n",
+        "\ufeffMine\r\n\r\nLabel;File;X;Y;Width;Height\r\ncat;cats\\a.jpg;1,5;2;30;40\r\n;;;;;\r\n",
         '"file", "x", "y", "w", "h", "label"\n\n"cats/a.jpg", 1.5, 2, 30, 40, "cat",\n',
     ],
 )

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from tracker_ros.trackers.base import Calibration
 
+DISOWNED, OWNED = 0.28, 0.6
 RIVALRY_ONSET = 0.1
 HABIT_SECONDS = 1.0
 """How fast the usual score and likeness follow, so that a picture that stays poor becomes usual."""
@@ -47,8 +48,11 @@ class Confidence:
 
     def chance(self, evidence: Evidence) -> float:
         """That the box overlaps the target by more than half."""
-        odds = sum(w * x for w, x in zip(self._calibration, (1.0, *evidence), strict=True))
-        return 1 / (1 + math.exp(-odds))
+        weights = self._calibration._asdict()
+        odds = weights.pop("bias") + sum(w * getattr(evidence, name) for name, w in weights.items())
+        # However sure the tracker is, it has drifted if the memory disowns the box.
+        owned = (evidence.likeness - evidence.shortfall - DISOWNED) / (OWNED - DISOWNED)
+        return min(1 / (1 + math.exp(-odds)), max(owned, 0.0))
 
     def accustom(self, evidence: Evidence, seconds: float) -> None:
         rate = 1 - math.exp(-min(seconds, HABIT_SECONDS / 4) / HABIT_SECONDS)

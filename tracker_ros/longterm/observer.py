@@ -12,14 +12,18 @@ from tracker_ros.longterm.redetector import Redetector, Sighting
 from tracker_ros.trackers.base import Candidate, ShortTermTracker
 
 MOST_RIVALRY = -0.03
+KNOWN_ABOVE = 0.68
+"""Below this, a view is not much like any known object, the target or another."""
+STEADY, STEADY_JUMP = 0.85, 0.2
 CLOSE_CALL = 0.8
 """A runner-up with this share of the best score gets the memory's opinion too."""
 LOOK_ALIKE_ABOVE = 0.45
+TWIN_ABOVE = 0.78
 CLEARLY_BETTER = 0.15
 # What recognition asks, where no motion links a candidate to the target.
-LEAST_LIKENESS = 0.68
+LEAST_LIKENESS = 0.71
 MOST_LIKENESS_DROP = 0.15
-MOST_SCORE_DROP = 0.3
+MOST_SCORE_DROP = 0.2
 
 
 class Look(NamedTuple):
@@ -36,7 +40,7 @@ class Look(NamedTuple):
     @property
     def is_rival(self) -> bool:
         """Whether something else that was seen beside the target explains it as well."""
-        return self.rivalry > MOST_RIVALRY
+        return self.rivalry > MOST_RIVALRY and self.sighting.likeness + self.rivalry > KNOWN_ABOVE
 
 
 class Observer:
@@ -47,12 +51,24 @@ class Observer:
         self._tracker, self._redetector = tracker, redetector
         self._confidence = Confidence(tracker.calibration)
         self._surveys = 0
+        self._steady: Look | None = None
         for sighting in _apart(redetector.scan(frame, box, self.memory), box):
-            self.memory.add_look_alike(sighting.descriptor)
+            self._remember(frame, sighting)
 
-    def look(self, frame: Frame, prior: Box) -> Look:
+    def look(self, frame: Frame, prior: Box, is_routine: bool = False) -> Look:
+        """In a run of routine looks, the memory is spared every other one while all is steady."""
         best, *others = self._tracker.locate(frame, prior)
+        last, self._steady = self._steady, None
+        if (
+            is_routine
+            and last
+            and best.score > STEADY * last.candidate.score
+            and best.box.distance(prior) < STEADY_JUMP * prior.size
+        ):
+            return last._replace(candidate=best)
         look = self._judged(frame, best, prior)
+        if is_routine and look.chance > STEADY:
+            self._steady = look
         if others and others[0].score > CLOSE_CALL * best.score and look.evidence.rivalry > 0:
             return max(look, self._judged(frame, others[0], prior), key=lambda look: look.chance)
         return look
@@ -78,15 +94,22 @@ class Observer:
         # Later views may have been learned from a drifting box, so only the first one judges.
         first = self.memory.views[0]
         own = float(first @ look.sighting.descriptor)
-        for _, descriptor, _ in _apart(sightings, look.box):
-            other = float(first @ descriptor)
-            is_known = self.memory.as_look_alike(descriptor) > other + MOST_RIVALRY
+        for sighting in _apart(sightings, look.box):
+            other = float(first @ sighting.descriptor)
+            is_known = self.memory.as_look_alike(sighting.descriptor) > other + MOST_RIVALRY
             if is_whole and other > max(own + CLEARLY_BETTER, LEAST_LIKENESS) and not is_known:
                 self.memory.forget_like(look.sighting.descriptor)
                 return False
             if remember and other < own + CLEARLY_BETTER / 2:
-                self.memory.add_look_alike(descriptor)
+                self._remember(frame, sighting)
         return True
+
+    def _remember(self, frame: Frame, other: Sighting) -> None:
+        # A scan's descriptors are interpolated, which is too coarse to tell a twin by.
+        is_twin = other.likeness > TWIN_ABOVE
+        self.memory.add_look_alike(
+            self._redetector.describe(frame, other.box) if is_twin else other.descriptor
+        )
 
     def _judged(self, frame: Frame, candidate: Candidate, prior: Box) -> Look:
         here, nearby = self._redetector.inspect(frame, candidate.box, self.memory)

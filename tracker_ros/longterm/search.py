@@ -7,11 +7,13 @@ from tracker_ros.geometry import Box
 from tracker_ros.longterm.memory import Memory
 from tracker_ros.longterm.redetector import Redetector, Sighting
 
-TILES_A_FRAME = 2
+TILES_A_FRAME = 3
 OTHER_SCALES = (1.8, 0.55)
 SMALLEST_SOUGHT = 12.0
 LEAST_LIKENESS = 0.58
 RUNNER_UP_MARGIN = 0.04
+SCAN_ERROR = 0.05
+"""By how much a scan may underrate a place that falls between its cells."""
 REMEMBERED = 4
 SCALE_STEP = 1.3
 
@@ -24,22 +26,28 @@ class Search:
     def restart(self) -> None:
         self._own_turns = self._other_turns = 0
         self._has_swept = False
+        self._find: Sighting | None = None
         self._seen: list[Sighting] = []
 
-    def sweep(self, frame: Frame, like: Box, tiles: int = TILES_A_FRAME) -> Sighting | None:
-        """Scans the next tiles, and gives the best place in them that could be the target."""
+    def sweep(self, frame: Frame, like: Box, tiles: int = TILES_A_FRAME) -> None:
+        """Scans the next tiles for places that could be the target."""
         found: list[Sighting] = []
         for _ in range(tiles):
             scanned = self._redetector.scan(
                 frame, self._next_tile(frame.bounds, like), self._memory
             )
             found += filter(self.is_plausible, scanned)
-            if found:
-                break  # Checking the place takes the rest of this frame's time.
         for sighting in found:
-            others = [old for old in self._seen if not _same_place(old.box, sighting.box)]
-            self._seen = sorted([*others, sighting], key=lambda s: -s.likeness)[:REMEMBERED]
-        return max(found, key=lambda sighting: sighting.likeness, default=None)
+            same = [old for old in self._seen if _same_place(old.box, sighting.box)]
+            if all(sighting.likeness >= old.likeness for old in same):
+                others = [old for old in self._seen if not _same_place(old.box, sighting.box)]
+                self._seen = sorted([*others, sighting], key=lambda s: -s.likeness)[:REMEMBERED]
+        self._find = max(found, key=lambda sighting: sighting.likeness, default=None)
+
+    def take_find(self) -> Box | None:
+        """The best place of the last sweep, once."""
+        find, self._find = self._find, None
+        return find.box if find else None
 
     def fit_size(self, frame: Frame, box: Box) -> Box:
         """The place and size close to `box` that are most like the target."""
@@ -57,15 +65,22 @@ class Search:
         if not self._has_swept:
             return False
         bar = sighting.likeness - RUNNER_UP_MARGIN
-        for index, old in enumerate(self._seen):
-            if old.likeness > bar and not _same_place(old.box, sighting.box):
-                # It may have been the target itself, some frames ago: look again.
-                _, now = self._redetector.inspect(frame, old.box, self._memory)
-                if self.is_plausible(now) and not _same_place(now.box, sighting.box):
-                    self._seen[index] = now
-                    return now.likeness <= bar
-                del self._seen[index]
-                break
+        for old in [
+            s
+            for s in self._seen
+            if s.likeness > bar - SCAN_ERROR and not _same_place(s.box, sighting.box)
+        ]:
+            # It may have been the target itself, some frames ago: look again.
+            _, near = self._redetector.inspect(frame, old.box, self._memory)
+            now, _ = self._redetector.inspect(frame, near.box, self._memory)
+            self._seen = [seen for seen in self._seen if seen is not old]
+            if (
+                now.likeness > bar
+                and self.is_plausible(now)
+                and not _same_place(now.box, sighting.box)
+            ):
+                self._seen.append(now)
+                return False
         return True
 
     def _next_tile(self, bounds: Box, like: Box) -> Box:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -14,13 +15,13 @@ from tracker_ros.longterm.redetector import Redetector
 from tracker_ros.longterm.search import Search
 from tracker_ros.trackers.base import ShortTermTracker
 
-LEARN_ABOVE = 0.35
-LESSON_SECONDS = 0.06
+LEARN_ABOVE = 0.3
+LESSON_SECONDS = 0.09
 """Views closer in time than this teach nothing new."""
 CERTAIN_ABOVE = 0.8
 PROBATION_SECONDS = 1.0
 """After a re-detection the memory stays shut for so long, in case the find was wrong."""
-SURVEY_EVERY = 10
+SURVEY_EVERY = 12
 """Frames between looks at the rest of the image."""
 CONTINUITY_SECONDS = 2.0
 """For so long after a loss, being in the expected place speaks for a candidate."""
@@ -76,11 +77,12 @@ class Track:
         self._frames += 1
         self.seconds_searched += min(elapsed, GAP_SECONDS)
         is_gap, self._period = elapsed > max(GAP_SECONDS, 3 * self._period), elapsed
-        if not self._adopt_resolution(frame) or is_gap:
+        is_unbroken = frame.bounds == self._bounds or self._carry_over(frame)
+        if is_gap or not is_unbroken:
             self._place_is_known = False
             self._restart_search()
             if self._judge.lost_since is None:
-                return self.lose("the images broke off" if is_gap else "the image changed shape")
+                return self.lose("the images broke off" if is_gap else "the image changed size")
         shift = self._motion.camera_shift(frame)
         if self._judge.lost_since is None:
             return self._follow(frame, shift, elapsed)
@@ -93,7 +95,7 @@ class Track:
     def _follow(self, frame: Frame, shift: tuple[float, float], elapsed: float) -> Result:
         carried = self._box.shifted(*shift)
         expected = self._motion.advance(carried, elapsed)
-        look = self._look(frame, expected)
+        look = self._look(frame, expected, is_routine=True)
         if look.chance < LEARN_ABOVE and expected.distance(self._box) > 0.5 * expected.size:
             # The target may ride with the camera, or have stopped.
             look = max(look, self._look(frame, self._box), key=lambda look: look.chance)
@@ -156,6 +158,13 @@ class Track:
         self._place_is_known &= self._share_inside(self._box) >= HAS_LEFT
         prior = self._next_place(frame, shift)
         look = None if prior is None else self._look(frame, prior)
+        if (
+            look
+            and look.chance >= self._judge.threshold
+            and look.box.overlap(self._box) > JUMP_OVERLAP
+        ):
+            # Too faint to report, but good enough to say where to look next.
+            self._box = Box.around(*look.box.centre, self._box.w, self._box.h)
         chance = look.chance if look and self._may_resume(frame, look, seconds_lost) else 0.0
         event = self._judge.step(chance, self._now)
         self._lead = look.box if look and chance >= self._judge.resume_threshold else None
@@ -167,35 +176,39 @@ class Track:
         return Result(self._box.intersection(self._bounds), chance, event, None, seconds_lost)
 
     def _next_place(self, frame: Frame, shift: tuple[float, float]) -> Box | None:
-        """The lead that is being confirmed, else a new find, else where the target was."""
+        """The lead that is being confirmed, a find of the last frame, or where the target was.
+
+        Each choice costs about the same, so that searching has no slow frames.
+        """
         if self._lead:
             self._search.sweep(frame, self._box, tiles=1)
             return self._lead.shifted(*shift)
-        # The old place gets its turn however many false finds there are.
-        if self._place_is_known and self._frames % 3 == 0:
+        if find := self._search.take_find():
+            return self._search.fit_size(frame, find.shifted(*shift))
+        if self._place_is_known and self._frames % 2:
             self._search.sweep(frame, self._box, tiles=1)
             return self._box
-        if found := self._search.sweep(frame, self._box):
-            return self._search.fit_size(frame, found.box)
-        return self._box if self._place_is_known else None
+        self._search.sweep(frame, self._box)
+        return None
 
     def _may_resume(self, frame: Frame, look: Look, seconds_lost: float) -> bool:
-        if self._share_inside(look.box) < HAS_RETURNED or look.is_rival:
+        if self._share_inside(look.box) < HAS_RETURNED:
             return False
-        distance = look.box.distance(self._box) / self._box.size
-        if self._place_is_known and distance < 1 + min(seconds_lost, CONTINUITY_SECONDS):
-            if seconds_lost < CONTINUITY_SECONDS:
-                return True
-            if distance < 0.5:
-                return self._search.is_plausible(look.sighting)
+        distance = (
+            look.box.distance(self._box) / self._box.size if self._place_is_known else math.inf
+        )
+        if distance < 0.5 and self._search.is_plausible(look.sighting):
+            return True
+        if seconds_lost < CONTINUITY_SECONDS and distance < 1 + seconds_lost:
+            return not look.is_rival
         return self._observer.recognises(look) and self._search.beats_runner_up(
             frame, look.sighting
         )
 
-    def _look(self, frame: Frame, prior: Box) -> Look:
+    def _look(self, frame: Frame, prior: Box, is_routine: bool = False) -> Look:
         w = min(max(prior.w, MIN_TARGET_SIDE), 1.2 * self._bounds.w)
         h = min(max(prior.h, MIN_TARGET_SIDE), 1.2 * self._bounds.h)
-        return self._observer.look(frame, Box.around(*prior.centre, w, h))
+        return self._observer.look(frame, Box.around(*prior.centre, w, h), is_routine)
 
     def _completed(self, box: Box) -> Box:
         """Gives back the part beyond the image's edge, which a tracker cannot see."""
@@ -222,10 +235,8 @@ class Track:
     def _share_inside(self, box: Box) -> float:
         return box.intersection(self._bounds).area / box.area
 
-    def _adopt_resolution(self, frame: Frame) -> bool:
-        """False if the frame is no plain rescaling of the last, and so shows another view."""
-        if frame.bounds == self._bounds:
-            return True
+    def _carry_over(self, frame: Frame) -> bool:
+        """Rescales the box. False if the target is not there: a new mode may show another view."""
         fx, fy = frame.bounds.w / self._bounds.w, frame.bounds.h / self._bounds.h
         self._bounds, self._motion = frame.bounds, Motion(frame)
         self._restart_search()
@@ -233,4 +244,5 @@ class Track:
         factor = fx if is_rescaled else max(fx, fy)
         self._box = self._box.rescaled(factor, factor)
         self._last_sure = self._last_sure.rescaled(factor, factor)
-        return is_rescaled
+        look = self._look(frame, self._box)
+        return is_rescaled and look.chance > CERTAIN_ABOVE and look.box.overlap(self._box) > 0.5

@@ -24,12 +24,11 @@ class Candidate:
 class Calibration(NamedTuple):
     """Logistic weights that turn evidence into the chance that a box is on the target.
 
-    The fields after `bias` are those of `longterm.confidence.Evidence`.
+    The fields after `bias` weigh the same fields of `longterm.confidence.Evidence`.
     """
 
     bias: float
     score: float
-    score_drop: float
     likeness: float
     likeness_drop: float
     shortfall: float

@@ -19,7 +19,7 @@ from tracker_ros.trackers.search_crop import CropSettings, SearchCrop, compounde
 @dataclass(frozen=True)
 class RecrnSettings(CropSettings):
     filter_rate: float = 0.04
-    template_rate: float = 0.02
+    template_rate: float = 0.03
     recency: tuple[float, float] = (0.8, 0.35)
     """The running average's share beside the first view, in the filters and in the template."""
     fusion: tuple[float, float, float] = (1.0, 1.0, 1.0)
@@ -35,7 +35,7 @@ class RecrnSettings(CropSettings):
 
 
 class Recrn(ShortTermTracker):
-    calibration = Calibration(-5.2, 4.2, -0.5, 5.5, -2.0, -4.0, -2.0, -0.7)
+    calibration = Calibration(-5.5, 6.0, 4.0, -1.0, -3.0, -1.0, -0.5)
 
     def __init__(self, model: Model, runtime: Runtime) -> None:
         self._settings, self._runtime = model.settings_as(RecrnSettings), runtime
@@ -66,7 +66,8 @@ class Recrn(ShortTermTracker):
         candidates: list[Candidate] = []
         for peak in find_peaks(posterior, count=3, radius=cells // 10):
             box = self._box_at(peak, maps, prior, window)
-            score = 1 / (1 + math.exp(-0.4 * max(float(response[peak.row, peak.column]), -50)))
+            # Real video is harder than the training clips, so the odds are softened and raised.
+            score = 0.5 + 0.5 * math.tanh(0.15 * (response[peak.row, peak.column] + 3))
             candidates.append(Candidate(box, score, window))
         return candidates
 
