@@ -8,7 +8,7 @@
     image_transport: raw
     reliability: auto
     autostart: true
-    lost_threshold: 0.2
+    lost_threshold: 0.3
     lost_timeout: 60.0
     silence_timeout: 1.0
     image_geometry: auto

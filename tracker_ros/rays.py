@@ -93,8 +93,8 @@ def target_depth(depth: np.ndarray, box: Box) -> float | None:
 
     levels = np.quantile(values[valid & inside], np.linspace(0.02, 0.98, 25))
     on_level = abs(values[valid] / levels[:, None] - 1) < SAME_SURFACE
-    support = on_level @ central[valid] / central.sum()
-    around = on_level @ (~inside[valid] / (~inside).sum())
+    support = (on_level * central[valid]).sum(1) / central.sum()
+    around = (on_level & ~inside[valid]).sum(1) / (~inside).sum()
     best = int(np.argmax(support**2 / (support + 4 * around + 1e-9)))
     # Where the target itself is all holes, what is left is the background.
     if support[best] < LEAST_SUPPORT or support[best] < 0.6 * around[best]:

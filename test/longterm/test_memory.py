@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from tracker_ros.longterm.memory import LOOK_ALIKES, VIEWS, Memory
+from tracker_ros.runtime.model import Model
 
 
 def turned(degrees):
@@ -31,6 +32,7 @@ def test_a_known_look_alike_is_a_rival_and_never_becomes_a_view():
 
 
 def test_memory_is_bounded():
+    assert Model.load("redetector").settings["views"] >= VIEWS
     first = np.eye(96)[0]
     memory = Memory(first)
     for noise in np.random.default_rng(0).normal(0, 0.08, (300, 96)):

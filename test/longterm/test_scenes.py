@@ -182,7 +182,7 @@ def test_searching_learns_nothing_and_its_cost_is_flat_and_bounded(fresh, monkey
     for _ in range(60):
         calls.clear()
         assert fresh.update(empty).box is None
-        assert calls["scan"] <= 3
+        assert calls["scan"] <= 2
         assert calls["locate"] <= 1
         assert not calls["learn"]
     retained, _ = tracemalloc.get_traced_memory()

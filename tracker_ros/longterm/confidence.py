@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 from tracker_ros.trackers.base import Calibration
 
+CEILING = 0.93
+"""Even with the best evidence, some boxes and labels disagree on where a target ends."""
 DISOWNED, OWNED = 0.28, 0.6
 RIVALRY_ONSET = 0.1
 HABIT_SECONDS = 1.0
@@ -52,7 +54,7 @@ class Confidence:
         odds = weights.pop("bias") + sum(w * getattr(evidence, name) for name, w in weights.items())
         # However sure the tracker is, it has drifted if the memory disowns the box.
         owned = (evidence.likeness - evidence.shortfall - DISOWNED) / (OWNED - DISOWNED)
-        return min(1 / (1 + math.exp(-odds)), max(owned, 0.0))
+        return min(CEILING / (1 + math.exp(-odds)), max(owned, 0.0))
 
     def accustom(self, evidence: Evidence, seconds: float) -> None:
         rate = 1 - math.exp(-min(seconds, HABIT_SECONDS / 4) / HABIT_SECONDS)

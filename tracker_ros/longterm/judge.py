@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from tracker_ros.errors import InputError
 
-DEFAULT_LOST_THRESHOLD = 0.2
+DEFAULT_LOST_THRESHOLD = 0.3
 PATIENCE = 1.6
 """Doubt that ends a track. A frame adds up to 1, so one bad frame never does."""
 LEAST_DOUBT = 0.33

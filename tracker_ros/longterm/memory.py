@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 VIEWS = 12
+"""As many as the re-detector's graphs have slots for."""
 LOOK_ALIKES = 48
 NEW_VIEW_BELOW = 0.8
 """A view more alike than this adds nothing."""
@@ -29,30 +30,37 @@ class Memory:
         self._look_alikes = np.zeros((1, len(first_view)), np.float32)
 
     def likeness(self, descriptor: np.ndarray) -> float:
-        return float(likeness_from(self.views @ descriptor))
+        return float(likeness_from(_cosines(self.views, descriptor)))
 
     def rivalry(self, descriptor: np.ndarray) -> float:
         """How much more it is like a known other object than like any view of the target."""
-        return self.as_look_alike(descriptor) - float((self.views @ descriptor).max())
+        return self.as_look_alike(descriptor) - float(_cosines(self.views, descriptor).max())
 
     def as_look_alike(self, descriptor: np.ndarray) -> float:
-        return float((self._look_alikes @ descriptor).max())
+        return float(_cosines(self._look_alikes, descriptor).max())
 
     def forget_like(self, descriptor: np.ndarray) -> None:
         """Drops the later views that are more like this other object than like the first view."""
-        self.views = self.views[self.views @ self.views[0] > self.views @ descriptor - 1e-3]
+        self.views = self.views[
+            _cosines(self.views, self.views[0]) > _cosines(self.views, descriptor) - 1e-3
+        ]
 
     def add_view(self, descriptor: np.ndarray) -> None:
-        if (self.views @ descriptor).max() > NEW_VIEW_BELOW:
+        if _cosines(self.views, descriptor).max() > NEW_VIEW_BELOW:
             return
         if self.likeness(descriptor) < NEW_VIEW_ABOVE or self.rivalry(descriptor) > 0:
             return
         self.views = np.vstack([self.views, descriptor])
         if len(self.views) > VIEWS:
-            closeness = self.views @ self.views.T - 2 * np.eye(len(self.views))
+            closeness = _cosines(self.views[:, None], self.views) - 2 * np.eye(len(self.views))
             most_redundant = 1 + int(np.argmax(closeness[1:].max(axis=1)))
             self.views = np.delete(self.views, most_redundant, axis=0)
 
     def add_look_alike(self, descriptor: np.ndarray) -> None:
-        distinct = self._look_alikes[self._look_alikes @ descriptor < SAME_LOOK_ALIKE]
+        distinct = self._look_alikes[_cosines(self._look_alikes, descriptor) < SAME_LOOK_ALIKE]
         self._look_alikes = np.vstack([distinct, descriptor])[-LOOK_ALIKES:]
+
+
+def _cosines(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    # Not `@`: BLAS would start threads that spin on the robot's other cores.
+    return np.asarray(np.einsum("...i,...i", a, b))

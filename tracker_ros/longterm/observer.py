@@ -14,7 +14,7 @@ from tracker_ros.trackers.base import Candidate, ShortTermTracker
 MOST_RIVALRY = -0.03
 KNOWN_ABOVE = 0.68
 """Below this, a view is not much like any known object, the target or another."""
-STEADY, STEADY_JUMP = 0.85, 0.2
+STEADY, STEADY_JUMP = 0.82, 0.2
 CLOSE_CALL = 0.8
 """A runner-up with this share of the best score gets the memory's opinion too."""
 LOOK_ALIKE_ABOVE = 0.45

@@ -7,14 +7,13 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from tracker_ros.frame import Frame
 from tracker_ros.geometry import Box
 from tracker_ros.longterm.memory import Memory, likeness_from
 from tracker_ros.runtime.base import Runtime
 from tracker_ros.runtime.model import Model
-from tracker_ros.trackers.peaks import find_peaks, value_at
+from tracker_ros.trackers.peaks import find_peaks
 
 TILE_OVERLAP = 1.25
 """In target sizes, so that every place is seen whole in some tile."""
@@ -27,6 +26,8 @@ class RedetectorSettings:
     tile: int
     target: int
     stride: int
+    views: int
+    channels: int
 
 
 class Sighting(NamedTuple):
@@ -56,13 +57,14 @@ class Redetector:
         self._parts = self._settings.target // self._settings.stride
 
     def describe(self, frame: Frame, box: Box) -> np.ndarray:
-        return self._descriptor(self._cells("describe", self._settings.crop, frame, box))
+        no_views = np.zeros((1, self._settings.channels * self._parts**2))
+        return self._descriptor(self._compare("describe", frame, box, no_views)["cells"])
 
     def inspect(self, frame: Frame, box: Box, memory: Memory) -> tuple[Sighting, Sighting]:
         """What is at `box`, and the place close by that is most like the target."""
-        cells = self._cells("describe", self._settings.crop, frame, box)
-        here = self._descriptor(cells)
-        return Sighting(box, here, memory.likeness(here)), self._peaks(cells, box, memory, 1)[0]
+        maps = self._compare("describe", frame, box, memory.views)
+        here = self._descriptor(maps["cells"])
+        return Sighting(box, here, memory.likeness(here)), self._peaks(maps, box, memory, 1)[0]
 
     def tiling(self, bounds: Box, like: Box) -> Tiling:
         """The places to `scan` so as to cover the image, for a target of this size."""
@@ -79,31 +81,36 @@ class Redetector:
 
     def scan(self, frame: Frame, box: Box, memory: Memory) -> list[Sighting]:
         """The places most like the target in one tile round `box`."""
-        cells = self._cells("scan", self._settings.tile, frame, box)
-        sightings = self._peaks(cells, box, memory, PEAKS_A_TILE)
+        maps = self._compare("scan", frame, box, memory.views)
+        sightings = self._peaks(maps, box, memory, PEAKS_A_TILE)
         return [s for s in sightings if s.box.intersection(frame.bounds).area > 0.4 * s.box.area]
 
-    def _cells(self, graph: str, side: int, frame: Frame, box: Box) -> np.ndarray:
-        """The network's map round `box`, which is stretched to a square."""
-        crop = frame.crop(box.grown(side / self._settings.target), side)
-        return self._runtime.run(graph, crop=crop[None])["cells"]
+    def _compare(
+        self, graph: str, frame: Frame, box: Box, views: np.ndarray
+    ) -> dict[str, np.ndarray]:
+        """The network's maps round `box`, which is stretched to a square."""
+        settings = self._settings
+        side = settings.tile if graph == "scan" else settings.crop
+        crop = frame.crop(box.grown(side / settings.target), side)
+        # Repeating views fills the graph's fixed slots without changing any likeness.
+        slots = np.resize(views, (settings.views, settings.channels, self._parts, self._parts))
+        return self._runtime.run(graph, crop=crop[None], views=slots)
 
     def _descriptor(self, cells: np.ndarray, x: float = 0.0, y: float = 0.0) -> np.ndarray:
         """Of the place that is `x`, `y` cells from the map's centre."""
-        parts = self._parts
-        corner = (len(cells) - parts) / 2 + 0.5
-        grids = sliding_window_view(cells, (parts, parts), axis=(0, 1))
-        grid = value_at(grids, corner + x, corner + y)
+        parts, last = self._parts, len(cells) - self._parts
+        x, y = (min(max(last / 2 + offset, 0), last) for offset in (x, y))
+        column, row = min(int(x), last - 1), min(int(y), last - 1)
+        block = cells[row : row + parts + 1, column : column + parts + 1]
+        block = block[:-1] + (y - row) * (block[1:] - block[:-1])
+        grid = (block[:, :-1] + (x - column) * (block[:, 1:] - block[:, :-1])).transpose(2, 0, 1)
         return np.ravel(grid / (parts * np.maximum(np.linalg.norm(grid, axis=0), 1e-6)))
 
-    def _peaks(self, cells: np.ndarray, like: Box, memory: Memory, count: int) -> list[Sighting]:
-        parts, places = self._parts, len(cells) - self._parts + 1
-        views = memory.views.reshape(len(memory.views), -1, parts, parts) / parts
-        # Each part's product with each cell, then summed under the grid at every place.
-        products = np.tensordot(views, cells, (1, 2))
-        cosines = np.zeros((len(views), places, places), np.float32)
-        for row, column in np.ndindex(parts, parts):
-            cosines += products[:, row, column, row : row + places, column : column + places]
+    def _peaks(
+        self, maps: dict[str, np.ndarray], like: Box, memory: Memory, count: int
+    ) -> list[Sighting]:
+        cells, cosines = maps["cells"], maps["cosines"]
+        parts, places = self._parts, cosines.shape[1]
         sightings = []
         for peak in find_peaks(likeness_from(cosines), count, radius=parts - 1):
             x, y = peak.x - places / 2, peak.y - places / 2

@@ -7,7 +7,7 @@ from tracker_ros.geometry import Box
 from tracker_ros.longterm.memory import Memory
 from tracker_ros.longterm.redetector import Redetector, Sighting
 
-TILES_A_FRAME = 3
+TILES_A_FRAME = 2
 OTHER_SCALES = (1.8, 0.55)
 SMALLEST_SOUGHT = 12.0
 LEAST_LIKENESS = 0.58
@@ -84,14 +84,14 @@ class Search:
         return True
 
     def _next_tile(self, bounds: Box, like: Box) -> Box:
-        """First all tiles at the target's own size. Then every other one is for another size."""
+        """First all tiles at the target's own size. Then every third is for another size."""
         own = self._redetector.tiling(bounds, like)
         sizes = [
             b
             for b in map(like.grown, OTHER_SCALES)
             if SMALLEST_SOUGHT <= b.size <= 1.2 * bounds.size
         ]
-        if sizes and self._other_turns <= self._own_turns - len(own):
+        if sizes and 2 * self._other_turns <= self._own_turns - len(own):
             others = [self._redetector.tiling(bounds, size) for size in sizes]
             turn = self._other_turns % sum(map(len, others))
             self._other_turns += 1

@@ -15,10 +15,10 @@ from tracker_ros.longterm.redetector import Redetector
 from tracker_ros.longterm.search import Search
 from tracker_ros.trackers.base import ShortTermTracker
 
-LEARN_ABOVE = 0.3
+LEARN_ABOVE = 0.4
 LESSON_SECONDS = 0.09
 """Views closer in time than this teach nothing new."""
-CERTAIN_ABOVE = 0.8
+CERTAIN_ABOVE = 0.75
 PROBATION_SECONDS = 1.0
 """After a re-detection the memory stays shut for so long, in case the find was wrong."""
 SURVEY_EVERY = 12
@@ -29,7 +29,7 @@ GAP_SECONDS = 1.0
 """After a longer break in the images, whatever is in the old place may be something else."""
 JUMP_OVERLAP = 0.3
 # Shares of the box that are inside the image.
-HAS_LEFT, HAS_RETURNED, IS_WHOLE = 0.4, 0.6, 0.9
+HAS_LEFT, HAS_RETURNED, IS_WHOLE = 0.45, 0.6, 0.9
 
 
 class Result(NamedTuple):
@@ -99,7 +99,7 @@ class Track:
         if look.chance < LEARN_ABOVE and expected.distance(self._box) > 0.5 * expected.size:
             # The target may ride with the camera, or have stopped.
             look = max(look, self._look(frame, self._box), key=lambda look: look.chance)
-        has_jumped = look.box.overlap(expected) < JUMP_OVERLAP
+        has_jumped = max(map(look.box.overlap, (expected, carried, self._box))) < JUMP_OVERLAP
         # A target that leaves the image hands the peak to whatever is nearest.
         at_edge = self._share_inside(expected) < IS_WHOLE and look.evidence.jump > 0.3
         if (has_jumped and look.is_rival) or (at_edge and not self._observer.recognises(look)):

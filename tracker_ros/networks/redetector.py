@@ -22,6 +22,8 @@ TARGET = 32
 STRIDE = 8
 TILE = 224
 """The side of the piece of a frame that one search step covers."""
+VIEWS = 12
+"""How many views of the target a graph compares with."""
 WIDTH = 96
 CELL_CHANNELS = 48
 
@@ -44,13 +46,28 @@ class Redetector(nn.Module):
         return unit(self.out(self.body(merged)).float())
 
     def settings(self) -> dict[str, Any]:
-        return {"crop": CROP, "tile": TILE, "target": TARGET, "stride": STRIDE}
+        return {
+            "crop": CROP,
+            "tile": TILE,
+            "target": TARGET,
+            "stride": STRIDE,
+            "views": VIEWS,
+            "channels": CELL_CHANNELS,
+        }
 
     def graphs(self) -> dict[str, Graph]:
+        views = torch.zeros(VIEWS, CELL_CHANNELS, TARGET // STRIDE, TARGET // STRIDE)
         return {
-            name: Graph(self.describe, {"crop": blank_crop(side)}, ("cells",), exact=False)
+            name: Graph(
+                self.compare,
+                {"crop": blank_crop(side), "views": views},
+                ("cells", "cosines"),
+                exact=False,
+            )
             for name, side in (("describe", CROP), ("scan", TILE))
         }
 
-    def describe(self, crop: Tensor) -> tuple[Tensor]:
-        return (self(crop)[0].permute(1, 2, 0),)
+    def compare(self, crop: Tensor, views: Tensor) -> tuple[Tensor, Tensor]:
+        """The cells, and each view's cosine with the grid of cells at every place."""
+        cells = self(crop)
+        return cells[0].permute(1, 2, 0), functional.conv2d(cells, views)[0] / (TARGET // STRIDE)

@@ -19,7 +19,7 @@ from tracker_ros.trackers.search_crop import CropSettings, SearchCrop, compounde
 @dataclass(frozen=True)
 class RecrnSettings(CropSettings):
     filter_rate: float = 0.04
-    template_rate: float = 0.03
+    template_rate: float = 0.025
     recency: tuple[float, float] = (0.8, 0.35)
     """The running average's share beside the first view, in the filters and in the template."""
     fusion: tuple[float, float, float] = (1.0, 1.0, 1.0)
