@@ -42,10 +42,11 @@ class Search:
             if all(sighting.likeness >= old.likeness for old in same):
                 others = [old for old in self._seen if not _same_place(old.box, sighting.box)]
                 self._seen = sorted([*others, sighting], key=lambda s: -s.likeness)[:REMEMBERED]
+        found += filter(None, [self._find])
         self._find = max(found, key=lambda sighting: sighting.likeness, default=None)
 
     def take_find(self) -> Box | None:
-        """The best place of the last sweep, once."""
+        """The best place since the last call."""
         find, self._find = self._find, None
         return find.box if find else None
 
@@ -65,20 +66,14 @@ class Search:
         if not self._has_swept:
             return False
         bar = sighting.likeness - RUNNER_UP_MARGIN
-        for old in [
-            s
-            for s in self._seen
-            if s.likeness > bar - SCAN_ERROR and not _same_place(s.box, sighting.box)
-        ]:
+        close = [seen for seen in self._seen if seen.likeness > bar - SCAN_ERROR]
+        for old in [seen for seen in close if not _same_place(seen.box, sighting.box)]:
             # It may have been the target itself, some frames ago: look again.
             _, near = self._redetector.inspect(frame, old.box, self._memory)
             now, _ = self._redetector.inspect(frame, near.box, self._memory)
             self._seen = [seen for seen in self._seen if seen is not old]
-            if (
-                now.likeness > bar
-                and self.is_plausible(now)
-                and not _same_place(now.box, sighting.box)
-            ):
+            is_other = not _same_place(now.box, sighting.box)
+            if is_other and now.likeness > bar and self.is_plausible(now):
                 self._seen.append(now)
                 return False
         return True

@@ -158,11 +158,8 @@ class Track:
         self._place_is_known &= self._share_inside(self._box) >= HAS_LEFT
         prior = self._next_place(frame, shift)
         look = None if prior is None else self._look(frame, prior)
-        if (
-            look
-            and look.chance >= self._judge.threshold
-            and look.box.overlap(self._box) > JUMP_OVERLAP
-        ):
+        is_in_place = look and look.box.overlap(self._box) > JUMP_OVERLAP
+        if look and is_in_place and look.chance >= self._judge.threshold:
             # Too faint to report, but good enough to say where to look next.
             self._box = Box.around(*look.box.centre, self._box.w, self._box.h)
         chance = look.chance if look and self._may_resume(frame, look, seconds_lost) else 0.0
@@ -183,7 +180,9 @@ class Track:
         if self._lead:
             self._search.sweep(frame, self._box, tiles=1)
             return self._lead.shifted(*shift)
-        if find := self._search.take_find():
+        # False finds must not crowd out the old place altogether.
+        is_due = self._place_is_known and self._frames % 4 == 1
+        if not is_due and (find := self._search.take_find()):
             return self._search.fit_size(frame, find.shifted(*shift))
         if self._place_is_known and self._frames % 2:
             self._search.sweep(frame, self._box, tiles=1)
@@ -194,16 +193,15 @@ class Track:
     def _may_resume(self, frame: Frame, look: Look, seconds_lost: float) -> bool:
         if self._share_inside(look.box) < HAS_RETURNED:
             return False
-        distance = (
-            look.box.distance(self._box) / self._box.size if self._place_is_known else math.inf
-        )
+        distance = math.inf
+        if self._place_is_known:
+            distance = look.box.distance(self._box) / self._box.size
         if distance < 0.5 and self._search.is_plausible(look.sighting):
             return True
         if seconds_lost < CONTINUITY_SECONDS and distance < 1 + seconds_lost:
             return not look.is_rival
-        return self._observer.recognises(look) and self._search.beats_runner_up(
-            frame, look.sighting
-        )
+        is_recognised = self._observer.recognises(look)
+        return is_recognised and self._search.beats_runner_up(frame, look.sighting)
 
     def _look(self, frame: Frame, prior: Box, is_routine: bool = False) -> Look:
         w = min(max(prior.w, MIN_TARGET_SIDE), 1.2 * self._bounds.w)
@@ -214,12 +212,8 @@ class Track:
         """Gives back the part beyond the image's edge, which a tracker cannot see."""
         x, y, w, h = box
         aspect = self._last_whole.w / self._last_whole.h
-        left, right, top, bottom = (
-            x < 1,
-            x + w > self._bounds.w - 1,
-            y < 1,
-            y + h > self._bounds.h - 1,
-        )
+        left, right = x < 1, x + w > self._bounds.w - 1
+        top, bottom = y < 1, y + h > self._bounds.h - 1
         if left + right + top + bottom != 1:
             return box
         if left or right:
