@@ -1,6 +1,6 @@
 """Measures the real node under load, over DDS on loopback.
 
-python benchmarks/node_load.py latency [--viewer] [--best-effort]
+python benchmarks/node_load.py latency [--viewer] [--best-effort] [--stock]
 python benchmarks/node_load.py soak
 """
 
@@ -17,7 +17,7 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import Image
 
 from tracker_ros import Box
-from tracker_ros.node.loopback import confine_to_loopback
+from tracker_ros.node.loopback import confine_to_loopback, make_room_for_images
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "test"))
 import drawn
@@ -63,6 +63,7 @@ def latency(rig, args):
     sent = RATE * SECONDS / (time.monotonic() - started)
     first, second = (1000 * np.percentile(half, 95) for half in np.array_split(ages, 2))
     print(f"sent at {sent:.1f} Hz; answered {len(ages) / (RATE * SECONDS):.0%}")
+    print(f"the node last received {rig.health['image_hz']} images a second")
     print(f"95th percentile age: {first:.0f} ms in the first half, {second:.0f} ms in the second")
 
 
@@ -87,9 +88,12 @@ def main():
     parser.add_argument("test", choices=("latency", "soak"))
     parser.add_argument("--viewer", action="store_true", help="subscribe to the overlay")
     parser.add_argument("--best-effort", action="store_true", help="the camera's reliability")
+    parser.add_argument("--stock", action="store_true", help="Fast DDS's own small segment")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         confine_to_loopback(Path(folder))
+        if not args.stock:
+            make_room_for_images(Path(folder))
         rclpy.init()
         rig = Rig(Path(folder))
         try:

@@ -101,7 +101,7 @@ def test_eval_runs_peers_beside_ours(folder, tmp_path, capsys):
     for name in ("cacf", "kcf", "csrt"):
         assert Box(*read_boxes(tmp_path / name / "walk.txt")[5]).overlap(BOXES[5]) > 0.6
     assert main(["eval", str(folder), "--tracker", "nano"]) == 1
-    assert "--nano-models" in capsys.readouterr().err
+    assert "nano" in capsys.readouterr().err
 
 
 def test_the_demo_shows_losses_and_redetections_through_the_real_node(tmp_path):

@@ -28,6 +28,7 @@ class Capture:
     """On the steady clock."""
     time: float
     """Seconds that follow the stamps where those make sense, and always increase."""
+    number: int
 
 
 class History:
@@ -42,13 +43,13 @@ class History:
         return self.captures[-1] if self.captures else None
 
     def add(self, message: Any, bounds: Box, stamp: int, received: float) -> Capture:
-        time = 0.0
+        time, number = 0.0, self._last.number + 1 if self._last else 0
         if last := self._last:
             waited, stamped = max(received - last.received, 1e-6), (stamp - last.stamp) / 1e9
             time = last.time + (stamped if 0 < stamped < waited + STAMP_SLACK else waited)
             if stamped < 0:  # A bag has looped, and its stamps will come again.
                 self.captures = []
-        self._last = capture = Capture(message, bounds, stamp, received, time)
+        self._last = capture = Capture(message, bounds, stamp, received, time, number)
         self.captures = [*(c for c in self.captures if time - c.time <= SECONDS), capture]
         while len(self.captures) > 1 and self._is_over_budget():
             del self.captures[self._least_missed()]

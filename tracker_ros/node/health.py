@@ -19,18 +19,20 @@ class Health:
         self._node = node
         self._publisher = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
         self._since = time.monotonic()
-        self._images = self._offered = self._answered = self._bad_images = 0
+        self._images = self._dropped = self._bad_images = 0
+        self._last_target = self._last_number = 0
         self._delays: deque[float] = deque(maxlen=1000)
 
-    def count_image(self, has_target: bool) -> None:
+    def count_image(self) -> None:
         self._images += 1
-        self._offered += has_target
 
     def count_bad_image(self) -> None:
         self._bad_images += 1
 
-    def __call__(self, capture: Capture, _result: Result, _target_id: int) -> None:
-        self._answered += 1
+    def __call__(self, capture: Capture, _result: Result, target_id: int) -> None:
+        if target_id == self._last_target:
+            self._dropped += max(capture.number - self._last_number - 1, 0)
+        self._last_target, self._last_number = target_id, capture.number
         self._delays.append(time.monotonic() - capture.received)
 
     def publish(self, level: bytes, message: str, **details: object) -> None:
@@ -40,7 +42,7 @@ class Health:
             "image_hz": self._images / seconds,
             "box_hz": len(delays) / seconds,
             "latency_ms": 1000 * statistics.median(delays) if delays else None,
-            "dropped_frames": max(self._offered - self._answered, 0),
+            "dropped_frames": self._dropped,
             "bad_images": self._bad_images,
         }
         self._since, self._images = now, 0

@@ -137,9 +137,8 @@ class TrackerNode(LifecycleNode):
             self._health.count_bad_image()
             self._complaints.add(f"skipping an image: {error}")
             return
-        has_target = self._reporter.state != "idle"
-        self._health.count_image(has_target)
-        if not has_target:
+        self._health.count_image()
+        if self._reporter.state == "idle":
             self._overlay(capture, None)
 
     def _hold_still(self, stamp: int, capture: Capture) -> None:

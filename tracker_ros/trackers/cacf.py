@@ -27,7 +27,7 @@ class CacfSettings(CropSettings):
 
 
 class Cacf(ShortTermTracker):
-    calibration = Calibration(-7.4, 4.0, 10.0, -1.5, -2.0, -2.0, -0.7)
+    calibration = Calibration(-6.9, 4.0, 10.0, -1.5, -2.0, -2.0, -0.7)
 
     def __init__(self, model: Model, runtime: Runtime) -> None:
         self._settings, self._runtime = model.settings_as(CacfSettings), runtime
