@@ -26,10 +26,10 @@ PARAMETERS = {
 class FollowNode(Node):
     def __init__(self) -> None:
         super().__init__("follow")
+        self._moving_until: float | None = None
         self._settings = declare(self, PARAMETERS, _refuse_new_type)
         kind = TwistStamped if self._settings["stamped"] else Twist
         self._commands = self.create_publisher(kind, "cmd_vel", 10)
-        self._moving_until: float | None = None
         self.create_subscription(Vector3Stamped, "target_bearing", self._on_bearing, 1)
         self.create_subscription(PolygonStamped, "target_box", self._on_box, 1)
         steady_timer(self, 0.02, self._stop_if_silent)

@@ -57,6 +57,8 @@ class TrackerNode(LifecycleNode):
         super().__init__("tracker")
         self._worker: Worker | None = None
         self._activation: ExitStack | None = None
+        # Kilted destroys even a node whose constructor has failed.
+        self._threads = ExitStack()
         self._settings = parameters.declare(self, PARAMETERS, self._on_parameters)
         self._first_box = self._settings["init_box"]
         Model.load(self._settings["tracker"], self._settings["model"])
@@ -65,6 +67,7 @@ class TrackerNode(LifecycleNode):
         self._health = Health(self)
         self._steering = Steering(self, self._settings, self._complaints.add)
         self._overlay = Overlay(self, self._settings, self._complaints.add)
+        self._threads.callback(self._overlay.close)
         listeners: list[Listener] = [self._health, self._steering, self._overlay]
         if detections.vision_msgs:
             listeners.append(detections.DetectionPublisher(self))
@@ -122,7 +125,7 @@ class TrackerNode(LifecycleNode):
 
     def destroy_node(self) -> None:
         self.on_cleanup(None)
-        self._overlay.close()
+        self._threads.close()
         super().destroy_node()
 
     def _on_image(self, message: Any) -> None:
