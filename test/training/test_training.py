@@ -112,7 +112,7 @@ def test_shipped_graphs_match_their_torch_modules(kind):
             actual = (
                 outputs[key] if key in outputs else runtime.read_state(key.removeprefix("next_"))
             )
-            assert np.linalg.norm(actual - expected.numpy()) < 1e-3 * expected.norm(), (name, key)
+            assert np.linalg.norm(actual - expected.numpy()) <= 1e-3 * expected.norm(), (name, key)
 
 
 def test_clip_boxes_are_on_their_targets():

@@ -74,7 +74,9 @@ def _exercise(model: Model, runtime: Runtime) -> None:
     box = scenes.demo_box(0)
     if model.kind == "redetector":
         detector = Redetector(model, runtime)
-        detector.scan(later, box, Memory(detector.describe(first, box)))
+        memory = Memory(detector.describe(first, box))
+        detector.inspect(later, box, memory)
+        detector.scan(later, box, memory)
     else:
         tracker = TRACKERS[model.kind](model, runtime)
         tracker.start(first, box)
