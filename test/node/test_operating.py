@@ -54,8 +54,8 @@ def test_parameters_change_while_running_or_say_why_not(start):
     assert rig.set("lost_timeout", 2).successful
     for _ in range(5):
         rig.step(scene() * 0)
-    for _ in range(2):
-        rig.send(scene() * 0, rig.seconds + 1.2)
+    rig.step(scene() * 0, rig.seconds + 1.2)
+    rig.send(scene() * 0, rig.seconds + 1.2)
     assert "not found within 2 s" in rig.wait_for_event("stopped")["reason"]
 
     described = rig.call(DescribeParameters, "tracker/describe_parameters", names=list(PARAMETERS))
