@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import Any
 
 import torch
@@ -22,15 +21,11 @@ TARGET = 40
 CELLS = CROP // CELL
 PATCH_OFFSETS = ((0, 0), (-1, 0), (1, 0), (0, -1), (0, 1))
 """The target, then the four context patches, in target widths and heights."""
-
-
-@dataclass(frozen=True)
-class Design:
-    ridge: float = 0.1
-    context_weight: float = 0.25
-    label_sigma: float = 3.2
-    window: float = 0.5
-    colour_gain: float = 2.0
+RIDGE = 0.1
+CONTEXT_WEIGHT = 0.25
+LABEL_SIGMA = 3.2
+WINDOW = 0.5
+COLOUR_GAIN = 2.0
 
 
 class Cacf(nn.Module):
@@ -38,16 +33,15 @@ class Cacf(nn.Module):
     offsets: Tensor
     opponents: Tensor
 
-    def __init__(self, design: Design | None = None) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        self.design = design or Design()
         self.hog, self.dft = Hog(12), RealDft(CELLS, CELLS)
         self.colour, self.scale = ColourModel(CELLS, CROP), scale_filter.ScaleFilter(CROP)
         opponents = torch.tensor([[0.15, 0.15, 0.15], [0.0, -1.0, 1.0], [1.0, -0.5, -0.5]])
         for name, value in {
             "centres": cell_centres(CELLS, CROP),
             "offsets": torch.tensor(PATCH_OFFSETS).float(),
-            "opponents": self.design.colour_gain * opponents[:, :, None, None],
+            "opponents": COLOUR_GAIN * opponents[:, :, None, None],
         }.items():
             self.register_buffer(name, value, persistent=False)
 
@@ -109,9 +103,9 @@ class Cacf(nn.Module):
 
     def _terms(self, features: Tensor, box: Tensor) -> tuple[Tensor, Tensor]:
         # Only a context patch's power counts, so moving its window is as good as cutting it out.
-        design, size = self.design, box[:, 2:]
-        windows = gaussian(self.centres, box[:, :2] + self.offsets * size, design.window * size)
+        size = box[:, 2:]
+        windows = gaussian(self.centres, box[:, :2] + self.offsets * size, WINDOW * size)
         target, context = self.dft(windows * features).split([1, len(PATCH_OFFSETS) - 1])
-        label = self.dft(gaussian(self.centres, box, torch.full((1, 2), design.label_sigma)))
-        regularisers = torch.tensor(design.ridge), torch.tensor(design.context_weight)
+        label = self.dft(gaussian(self.centres, box, torch.full((1, 2), LABEL_SIGMA)))
+        regularisers = torch.tensor(RIDGE), torch.tensor(CONTEXT_WEIGHT)
         return ridge_terms(target, context.flatten(0, 1)[None], label, *regularisers)
