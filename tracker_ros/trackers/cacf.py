@@ -50,8 +50,7 @@ class Cacf(ShortTermTracker):
 
         candidates: list[Candidate] = []
         for peak in find_peaks(response * nearness, count=3, radius=cells // 8):
-            centre = Box(peak.x, peak.y, 0, 0).from_crop(window, cells).centre
-            box = Box.around(*centre, prior.w, prior.h)
+            box = Box.around(*peak.in_image(window, cells), prior.w, prior.h)
             if not candidates:
                 box = box.grown(self._scale_change(box))
             score = min(max(float(response[peak.row, peak.column]), 0.0), 1.0)

@@ -8,6 +8,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from tracker_ros.geometry import Box
+
 
 class Peak(NamedTuple):
     x: float
@@ -15,6 +17,10 @@ class Peak(NamedTuple):
     """In cells, with the centre of cell `i` at `i + 0.5`."""
     row: int
     column: int
+
+    def in_image(self, window: Box, cells: int) -> tuple[float, float]:
+        """Its place in pixels, given the window that its map covers."""
+        return Box(self.x, self.y, 0, 0).from_crop(window, cells).centre
 
 
 def find_peaks(response: np.ndarray, count: int, radius: int) -> list[Peak]:

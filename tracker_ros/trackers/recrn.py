@@ -94,7 +94,7 @@ class Recrn(ShortTermTracker):
         settings = self._settings
         head, quality = self._read_head(maps, peak, window)
         head_size = np.multiply(head[2:], self._head_stretch)
-        centre = np.array(Box(peak.x, peak.y, 0, 0).from_crop(window, len(maps["response"])).centre)
+        centre = np.array(peak.in_image(window, len(maps["response"])))
         centre += settings.head_centre * (head.centre + self._head_offset * head_size - centre)
 
         size = np.array(prior[2:], float)
