@@ -3,12 +3,14 @@ import rclpy
 from rclpy.signals import SignalHandlerOptions
 from rig import Rig
 
-from tracker_ros.node.loopback import confine_to_loopback
+from tracker_ros.node.loopback import confine_to_loopback, make_room_for_images
 
 
 @pytest.fixture(scope="session")
 def ros(tmp_path_factory):
-    confine_to_loopback(tmp_path_factory.mktemp("ros"))
+    folder = tmp_path_factory.mktemp("ros")
+    confine_to_loopback(folder)
+    make_room_for_images(folder)
     rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
     yield
     rclpy.shutdown()

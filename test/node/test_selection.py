@@ -150,7 +150,9 @@ def test_select_takes_a_slow_drag_over_a_moving_target(start, xdotool):
     window = subprocess.Popen([sys.executable, "-m", "tracker_ros", "select", *options])
     try:
         rig.wait(lambda: rig.send(scene(START)) and (rig.pause(0.1) or is_showing(xdotool)))
-        rig.pause(1)
+        # The press sends one message, which is lost unless the window has met the tracker.
+        rig.wait(lambda: rig.node.count_publishers("hold_frame"))
+        rig.pause(3)
         xdotool("mousemove 100 150 mousedown 1 mousemove 120 170")
         rig.pause(0.5)
         for box in walk(30, dx=2):
