@@ -1,4 +1,7 @@
 import os
+import platform
+import subprocess
+import sys
 from pathlib import Path
 
 import cv2
@@ -13,8 +16,29 @@ cv2.setNumThreads(1)
 
 
 @pytest.fixture(autouse=True)
-def private_engine_cache(tmp_path, monkeypatch):
+def private_cache(request, tmp_path, monkeypatch):
     monkeypatch.setenv("TRACKER_ROS_CACHE", str(tmp_path / "cache"))
+    if request.node.get_closest_marker("sam2"):
+        (tmp_path / "cache").mkdir()
+        (tmp_path / "cache" / "models").symlink_to(request.getfixturevalue("exported_sam2").parent)
+
+
+@pytest.fixture(scope="session")
+def exported_sam2(tmp_path_factory):
+    """The published weights, downloaded and exported as a user would."""
+    cache = tmp_path_factory.mktemp("cache")
+    command = [sys.executable, "-m", "tracker_ros", "export", "sam2"]
+    subprocess.run(command, env=os.environ | {"TRACKER_ROS_CACHE": str(cache)}, check=True)
+    return cache / "models" / "sam2"
+
+
+@pytest.fixture
+def rtx():
+    if platform.machine() != "x86_64":
+        pytest.skip("TensorRT-RTX is built for x86-64 only")
+    import tensorrt_rtx_bindings
+
+    return tensorrt_rtx_bindings
 
 
 @pytest.fixture

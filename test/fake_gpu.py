@@ -1,5 +1,6 @@
 """Stands in for `cuda.bindings.runtime` and `tensorrt`, and really executes the graphs.
 
+FP16 graphs round every result as a GPU would.
 Work happens only when its stream is synchronised. Fresh memory and memory that a queued copy will
 fill hold NaN, so a read before synchronising gives wrong answers. Misuse raises AssertionError.
 """
@@ -10,26 +11,30 @@ from enum import Enum, IntEnum
 from types import SimpleNamespace
 
 import numpy as np
+import onnx
 import onnxruntime
+from half import rounding_copy
 
 Kind = Enum("Kind", "cudaMemcpyHostToDevice cudaMemcpyDeviceToHost cudaMemcpyDeviceToDevice")
 Mode, Flag = Enum("Mode", "INPUT OUTPUT"), Enum("Flag", "TF32")
 DataType = Enum("DataType", {"FLOAT": np.float32, "UINT8": np.uint8})
-OK, OUT_OF_MEMORY = 0, 2
+CaptureMode = Enum("CaptureMode", "cudaStreamCaptureModeThreadLocal")
+OK, OUT_OF_MEMORY, INVALIDATED = 0, 2, 901
 
 
 class FakeCuda:
-    cudaMemcpyKind = Kind
+    cudaMemcpyKind, cudaStreamCaptureMode = Kind, CaptureMode
     cudaStreamNonBlocking = 1
 
     def __init__(self):
         self.device, self.host, self.streams = {}, {}, {}
         self.name, self.devices, self.allocations_left = b"Stand-in", 1, 10**6
-        self.copied = dict.fromkeys(Kind, 0)
-        self._handles = itertools.count(1 << 20, 1 << 20)
+        self.graphs, self.capturing, self.last_error = {}, {}, OK
+        self.copies, self.replays = [], 0
+        self._handles = itertools.count(1 << 32, 1 << 32)
 
     def leaks(self):
-        return len(self.device) + len(self.host) + len(self.streams)
+        return len(self.device) + len(self.host) + len(self.streams) + len(self.graphs)
 
     def cudaGetDeviceCount(self):
         return OK, self.devices
@@ -44,7 +49,11 @@ class FakeCuda:
         return OK, 12060
 
     def cudaGetErrorString(self, status):
-        return OK, {OUT_OF_MEMORY: b"out of memory"}[status]
+        return OK, {OUT_OF_MEMORY: b"out of memory", INVALIDATED: b"capture invalidated"}[status]
+
+    def cudaGetLastError(self):
+        error, self.last_error = self.last_error, OK
+        return (error,)
 
     def cudaStreamCreateWithFlags(self, flags):
         stream = next(self._handles)
@@ -56,6 +65,7 @@ class FakeCuda:
         return (OK,)
 
     def cudaStreamSynchronize(self, stream):
+        assert stream not in self.capturing, "synchronised while capturing"
         while self.streams[stream]:
             self.streams[stream].pop(0)()
         return (OK,)
@@ -65,6 +75,7 @@ class FakeCuda:
             return OUT_OF_MEMORY, None
         self.allocations_left -= 1
         address = next(self._handles)
+        assert not self.capturing, "allocated while capturing"
         self.device[address] = np.full(size, 255, np.uint8)
         return OK, address
 
@@ -92,23 +103,67 @@ class FakeCuda:
         )
         source = self.block(self.host if is_upload else self.device, source, size)
         to = self.block(self.host if is_download else self.device, to, size)
-        queued = source.copy()
-        if is_download:
-            to.fill(255)
 
-        def copy():
-            assert not is_upload or (source == queued).all(), "written before synchronising"
-            to[:] = source
+        def enqueue():
+            queued = source.copy()
+            if is_download:
+                to.fill(255)
 
-        self.copied[kind] += size
-        self.streams[stream].append(copy)
+            def copy():
+                assert not is_upload or (source == queued).all(), "written before synchronising"
+                to[:] = source
+
+            self.copies.append((kind, size))
+            self.streams[stream].append(copy)
+
+        self.submit(stream, enqueue)
         return (OK,)
+
+    def submit(self, stream, enqueue):
+        if stream in self.capturing:
+            self.capturing[stream].append(enqueue)
+        else:
+            enqueue()
+
+    def cudaStreamBeginCapture(self, stream, mode):
+        self.capturing[stream] = []
+        return (OK,)
+
+    def cudaStreamEndCapture(self, stream):
+        work = self.capturing.pop(stream)
+        if None in work:
+            self.last_error = INVALIDATED
+            return INVALIDATED, None
+        return OK, self._graph("captured", work)
+
+    def cudaGraphInstantiate(self, graph, flags):
+        return OK, self._graph("ready", self.graphs["captured", graph])
+
+    def cudaGraphLaunch(self, graph, stream):
+        self.replays += 1
+        for enqueue in self.graphs["ready", graph]:
+            enqueue()
+        return (OK,)
+
+    def cudaGraphDestroy(self, graph):
+        del self.graphs["captured", graph]
+        return (OK,)
+
+    def cudaGraphExecDestroy(self, graph):
+        del self.graphs["ready", graph]
+        return (OK,)
+
+    def _graph(self, stage, work):
+        self.graphs[stage, handle := next(self._handles)] = work
+        return handle
 
     @staticmethod
     def block(memory, address, size):
-        assert address in memory, "not an allocated address of that kind"
-        assert memory[address].size == size, "wrong size"
-        return memory[address]
+        starts = [start for start, bytes_ in memory.items() if 0 <= address - start < bytes_.size]
+        assert starts, "not an allocated address of that kind"
+        block = memory[starts[0]][address - starts[0] :][:size]
+        assert block.size == size, "beyond the allocation"
+        return block
 
 
 class Engine:
@@ -140,7 +195,7 @@ class Engine:
 
 class Context:
     def __init__(self, engine):
-        self.engine, self.addresses = engine, {}
+        self.engine, self.addresses, self.has_run = engine, {}, False
 
     def set_tensor_address(self, name, address):
         assert address % 256 == 0, "misaligned"
@@ -150,9 +205,15 @@ class Context:
     def execute_async_v3(self, stream):
         assert self.addresses.keys() == self.engine.tensors.keys(), "unbound address"
         assert len(set(self.addresses.values())) == len(self.addresses), "tensors share memory"
-        if self.engine.trt.launches:
-            self.engine.trt.cuda.streams[stream].append(self._execute)
-        return self.engine.trt.launches
+        trt = self.engine.trt
+        assert trt.cuda.last_error == OK, "TensorRT would report an earlier call's error"
+        if stream in trt.cuda.capturing and not (trt.captures and self.has_run):
+            trt.cuda.capturing[stream].append(None)
+            return False
+        if trt.launches:
+            self.has_run = True
+            trt.cuda.submit(stream, lambda: trt.cuda.streams[stream].append(self._execute))
+        return trt.launches
 
     def _view(self, name):
         shape, dtype = self.engine.get_tensor_shape(name), self.engine.get_tensor_dtype(name).value
@@ -183,6 +244,7 @@ class FakeTensorRT:
             "Flags", {"STRONGLY_TYPED": int(version < "11")}
         )
         self.built, self.unloadable, self.launches = [], 0, True
+        self.captures = self.builds_fp16 = True
         self.distortion = lambda has_tf32: 1
 
     def Builder(self, logger):
@@ -196,7 +258,11 @@ class FakeTensorRT:
         return bytearray()
 
     def OnnxParser(self, network, logger):
-        return SimpleNamespace(parse=lambda model: network.extend(model) or True)
+        def parse_from_file(path):
+            network.extend(rounding_copy(onnx.load(path)).SerializeToString())
+            return True
+
+        return SimpleNamespace(parse_from_file=parse_from_file)
 
     def create_builder_config(self):
         flags = {Flag.TF32}
@@ -206,6 +272,8 @@ class FakeTensorRT:
 
     def build_serialized_network(self, network, config):
         self.built.append(bool(config.flags))
+        if config.flags and not self.builds_fp16:
+            return None
         return memoryview((b"T" if config.flags else b"F") + network)
 
     def deserialize_cuda_engine(self, serialised):

@@ -1,6 +1,9 @@
+import errno
 import gc
+import shutil
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import fake_gpu
 import numpy as np
@@ -10,10 +13,10 @@ from fake_gpu import Kind
 
 import tracker_ros
 from tracker_ros import BackendError
+from tracker_ros.cli.main import main
 from tracker_ros.runtime import cuda
 from tracker_ros.runtime.backends import open_runtime
 from tracker_ros.runtime.model import Model
-from tracker_ros.trackers.registry import TRACKERS
 
 LOCATE = {"recency": [0, 0], "fusion": [1, 1, 1]}
 GRAPHS = len(Model.load("recrn").graphs)
@@ -31,37 +34,48 @@ def open_recrn(backend="tensorrt"):
     return open_runtime(Model.load("recrn"), backend)
 
 
-@pytest.mark.parametrize("version", ["10.3.0", "11.1.0"])
-@pytest.mark.parametrize("name", TRACKERS)
-def test_tensorrt_tracks_as_the_cpu_does_and_frees_everything(monkeypatch, name, version):
-    images = [scene(box) for box in walk(6)] + [scene()] * 5
+def track(name, backend):
+    tracker, images = tracker_ros.create(name, backend=backend), [*map(scene, walk(6))]
+    tracker.init(images[0], START)
+    results = [tracker.update(image) for image in images[1:] + [scene()] * 5]
+    tracker.close()
+    return tracker.backend, results
 
-    def track(backend):
-        tracker = tracker_ros.create(name, backend=backend)
-        tracker.init(images[0], START)
-        results = [tracker.update(image) for image in images[1:]]
-        tracker.close()
-        return tracker.backend, results
 
-    _, expected = track("cpu")
+@pytest.mark.parametrize(("version", "captures"), [("10.3.0", True), ("11.1.0", False)])
+def test_fp32_tracks_exactly_as_the_cpu_does_and_frees_everything(monkeypatch, version, captures):
+    _, expected = track("recrn", "cpu")
     trt = fake_gpu.install(monkeypatch, version)
+    trt.builds_fp16, trt.captures = False, captures
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
-    assert track("auto") == ("tensorrt", expected)
+    assert track("recrn", "auto") == ("tensorrt", expected)
     assert expected[0].box
     assert not expected[-1].box
+    assert bool(trt.cuda.replays) == captures
     assert trt.cuda.leaks() == 0
 
 
-def test_a_call_allocates_nothing_and_state_stays_on_the_device(trt):
-    runtime, crop = open_recrn(), np.zeros((1, 192, 192, 3), np.uint8)
-    trt.cuda.allocations_left, trt.cuda.copied = 0, dict.fromkeys(Kind, 0)
-    runtime.run("describe", crop=crop)
-    runtime.run("learn", box=[[96, 96, 48, 48]], rates=np.ones((2, 2)))
-    assert trt.cuda.copied[Kind.cudaMemcpyHostToDevice] == crop.nbytes + 32
-    assert trt.cuda.copied[Kind.cudaMemcpyDeviceToHost] == 0
+def test_a_call_is_one_replay_with_one_copy_each_way_and_state_stays_on_the_device(trt):
+    runtime = open_recrn()
+    trt.cuda.allocations_left, trt.cuda.replays = 0, 0
+
+    def transfers(graph, **inputs):
+        trt.cuda.copies = []
+        runtime.run(graph, **inputs)
+        return [copy for copy in trt.cuda.copies if copy[0] is not Kind.cudaMemcpyDeviceToDevice]
+
+    up, down, crop = (
+        Kind.cudaMemcpyHostToDevice,
+        Kind.cudaMemcpyDeviceToHost,
+        np.zeros((1, 192, 192, 3)),
+    )
+    assert transfers("describe", crop=crop) == [(up, crop.size)]
+    assert transfers("learn", box=[[96, 96, 48, 48]], rates=np.ones((2, 2))) == [(up, 256 + 16)]
+    assert transfers("locate", **LOCATE) == [(up, 256 + 8), (down, 4 * (48**2 + 6 * 24**2))]
+    assert trt.cuda.replays == 3
 
 
-def test_only_graphs_without_filter_maths_may_use_tf32(trt):
+def test_only_graphs_without_filter_maths_may_use_fp16(trt):
     open_recrn()
     assert trt.built == [not exact for exact in Model.load("recrn").graphs.values()]
     assert 0 < sum(trt.built) < GRAPHS
@@ -93,6 +107,34 @@ def test_it_runs_without_a_writable_cache(trt, tmp_path, caplog):
     (tmp_path / "cache").write_text("a file where the folder should be")
     assert open_recrn().backend == "tensorrt"
     assert "cannot store engines" in caplog.text
+
+
+def test_a_full_cache_keeps_no_scrap_and_fails_only_the_build_command(trt, tmp_path, monkeypatch):
+    def fill_up(path, data):
+        path.touch()
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(Path, "write_bytes", fill_up)
+    assert open_recrn().backend == "tensorrt"
+    assert {path.name for path in tmp_path.rglob("*") if path.is_file()} <= {"lock"}
+    assert main(["build", "--tracker", "cacf"]) == 1
+
+
+def test_after_the_build_command_a_start_builds_nothing(trt, capsys):
+    assert main(["build", "--tracker", "recrn"]) == 0
+    assert "recrn: ready in fp16" in capsys.readouterr().out
+    trt.built.clear()
+    tracker_ros.create("recrn", backend="tensorrt")
+    assert trt.built == []
+
+
+def test_changed_weights_get_new_engines(trt, tmp_path):
+    folder = shutil.copytree(Model.load("recrn").folder, tmp_path / "model")
+    with (folder / "weights.bin").open("ab") as weights:
+        weights.write(b"changed")
+    open_recrn()
+    open_runtime(Model.load("recrn", folder), "tensorrt")
+    assert len(trt.built) == 2 * GRAPHS
 
 
 def test_a_wrong_engine_is_rebuilt_in_fp32_and_that_is_remembered(trt):
@@ -154,3 +196,4 @@ def test_the_stand_in_has_only_calls_that_cuda_bindings_has():
         dir(runtime)
     )
     assert set(Kind.__members__) <= set(runtime.cudaMemcpyKind.__members__)
+    assert set(fake_gpu.CaptureMode.__members__) <= set(runtime.cudaStreamCaptureMode.__members__)

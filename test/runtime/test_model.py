@@ -20,13 +20,16 @@ def edit(**changes):
     ("damage", "cause"),
     [
         (shutil.rmtree, "not a model folder"),
-        (edit(format=2), "needs a newer"),
+        (edit(format=3), "needs a newer"),
         (edit(kind="recrn"), "holds a recrn model"),
         (edit(settings={"crops": 1}), "crops"),
         (edit(graphs=None), "model.json"),
         (lambda folder: (folder / "model.json").write_text("{"), "model.json"),
         (lambda folder: (folder / "learn.onnx").unlink(), "learn.onnx is missing"),
         (lambda folder: (folder / "learn.onnx").write_text("cut"), "learn.onnx"),
+        (lambda folder: (folder / "weights.bin").unlink(), "weights.bin is missing"),
+        (lambda folder: (folder / "weights.bin").write_text("cut"), "onnx"),
+        (edit(settings={"crop": 1, "target": 1, "scale_step": 1, "padding": "red"}), "padding"),
     ],
 )
 def test_a_damaged_model_folder_is_refused_with_its_cause(tmp_path, damage, cause):

@@ -7,7 +7,7 @@ import logging
 from tracker_ros.errors import BackendError, InputError
 from tracker_ros.runtime.base import Runtime
 from tracker_ros.runtime.cpu import CpuRuntime
-from tracker_ros.runtime.gpu import open_gpu
+from tracker_ros.runtime.engines import Progress, open_gpu
 from tracker_ros.runtime.model import Model
 
 log = logging.getLogger(__name__)
@@ -15,7 +15,9 @@ BACKENDS = ("auto", "tensorrt", "cpu")
 MAX_THREADS = 64
 
 
-def open_runtime(model: Model, backend: str = "auto", threads: int = 1) -> Runtime:
+def open_runtime(
+    model: Model, backend: str = "auto", threads: int = 1, progress: Progress | None = None
+) -> Runtime:
     """Only `auto` falls back to the CPU, and it logs why."""
     if backend not in BACKENDS:
         raise InputError(f"unknown backend {backend!r}; choose from {', '.join(BACKENDS)}")
@@ -23,7 +25,7 @@ def open_runtime(model: Model, backend: str = "auto", threads: int = 1) -> Runti
         raise InputError(f"threads must be 1 to {MAX_THREADS}, not {threads!r}")
     if backend != "cpu":
         try:
-            return open_gpu(model)
+            return open_gpu(model, progress)
         except BackendError as error:
             if backend == "tensorrt":
                 raise

@@ -27,6 +27,7 @@ class Runtime(ABC):
     """
 
     backend: str
+    precision = "fp32"
 
     @abstractmethod
     def run(self, graph: str, **inputs: ArrayLike) -> dict[str, np.ndarray]:

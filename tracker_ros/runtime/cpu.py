@@ -67,7 +67,7 @@ def _session(model: Model, graph: str, threads: int) -> Any:
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     path = model.graph_file(graph)
     try:
-        return onnxruntime.InferenceSession(str(path), options, ["CPUExecutionProvider"])
+        return onnxruntime.InferenceSession(str(path.resolve()), options, ["CPUExecutionProvider"])
     except Exception as error:  # Its errors share no base class.
         raise BackendError(f"{path}: {error}") from None
 

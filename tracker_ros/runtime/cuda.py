@@ -3,18 +3,13 @@
 from __future__ import annotations
 
 import ctypes
-import math
+from collections.abc import Callable
 from contextlib import ExitStack
 from typing import Any
 
 import numpy as np
 
 from tracker_ros.errors import BackendError
-from tracker_ros.runtime.base import TensorSpec
-
-
-def size_in_bytes(spec: TensorSpec) -> int:
-    return math.prod(spec.shape) * spec.dtype.itemsize
 
 
 class Cuda:
@@ -28,6 +23,7 @@ class Cuda:
     def call(self, function: str, *arguments: Any) -> Any:
         status, *results = getattr(self.api, function)(*arguments)
         if int(status):
+            self.api.cudaGetLastError()  # Or a later, sound call could be blamed for it.
             reason = self.api.cudaGetErrorString(status)[1].decode()
             raise BackendError(f"{function} failed: {reason}")
         return results[0] if results else None
@@ -40,10 +36,11 @@ class Cuda:
 
 
 class Stream:
-    """A stream of its own, and the buffers used on it. Copies take effect by `synchronise`."""
+    """A stream of its own, and the buffers used on it. Work takes effect by `synchronise`."""
 
     def __init__(self, cuda: Cuda) -> None:
-        self._call, self._kinds = cuda.call, cuda.api.cudaMemcpyKind
+        self._call, self._api = cuda.call, cuda.api
+        self._kinds = cuda.api.cudaMemcpyKind
         self._stream = self._call("cudaStreamCreateWithFlags", cuda.api.cudaStreamNonBlocking)
         self._owned = ExitStack()
         self._owned.callback(self._call, "cudaStreamDestroy", self._stream)
@@ -52,18 +49,22 @@ class Stream:
     def handle(self) -> int:
         return int(self._stream)
 
-    def device_buffer(self, spec: TensorSpec) -> int:
+    def device_bytes(self, size: int) -> int:
         """The address of zeroed memory; `cudaMalloc` gives the alignment that TensorRT asks."""
-        address = self._call("cudaMalloc", size_in_bytes(spec))
+        address = self._call("cudaMalloc", size)
         self._owned.callback(self._call, "cudaFree", address)
-        self._call("cudaMemsetAsync", address, 0, size_in_bytes(spec), self._stream)
+        self.zero(int(address), size)
         return int(address)
 
-    def pinned_array(self, spec: TensorSpec) -> np.ndarray:
-        address = self._call("cudaMallocHost", size_in_bytes(spec))
+    def pinned_bytes(self, size: int) -> np.ndarray:
+        address = self._call("cudaMallocHost", size)
         self._owned.callback(self._call, "cudaFreeHost", address)
-        memory = (ctypes.c_byte * size_in_bytes(spec)).from_address(int(address))
-        return np.ctypeslib.as_array(memory).view(spec.dtype).reshape(spec.shape)
+        memory = np.ctypeslib.as_array((ctypes.c_uint8 * size).from_address(int(address)))
+        memory.fill(0)
+        return memory
+
+    def zero(self, address: int, size: int) -> None:
+        self._call("cudaMemsetAsync", address, 0, size, self._stream)
 
     def upload(self, address: int, array: np.ndarray) -> None:
         self._copy(address, array.ctypes.data, array.nbytes, self._kinds.cudaMemcpyHostToDevice)
@@ -73,6 +74,24 @@ class Stream:
 
     def copy(self, to: int, source: int, size: int) -> None:
         self._copy(to, source, size, self._kinds.cudaMemcpyDeviceToDevice)
+
+    def record(self, enqueue: Callable[[], None]) -> Any:
+        """A CUDA graph of the work that `enqueue` puts on this stream, none of which is run."""
+        # Other threads, such as a second tracker's, may go on using CUDA meanwhile.
+        mode = self._api.cudaStreamCaptureMode.cudaStreamCaptureModeThreadLocal
+        self._call("cudaStreamBeginCapture", self._stream, mode)
+        with ExitStack() as cleanup:
+            try:
+                enqueue()
+            finally:
+                graph = self._call("cudaStreamEndCapture", self._stream)
+                cleanup.callback(self._call, "cudaGraphDestroy", graph)
+            recording = self._call("cudaGraphInstantiate", graph, 0)
+            self._owned.callback(self._call, "cudaGraphExecDestroy", recording)
+            return recording
+
+    def replay(self, recording: Any) -> None:
+        self._call("cudaGraphLaunch", recording, self._stream)
 
     def synchronise(self) -> None:
         self._call("cudaStreamSynchronize", self._stream)

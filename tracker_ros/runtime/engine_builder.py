@@ -25,7 +25,7 @@ def build_engine(trt: Any, graph_file: Path, *, exact: bool) -> bytes:
     if network is None:
         raise BackendError("TensorRT cannot create a network")
     parser = trt.OnnxParser(network, trt_logger(trt))
-    if not parser.parse(graph_file.read_bytes()):
+    if not parser.parse_from_file(str(graph_file.resolve())):
         errors = "; ".join(str(parser.get_error(index)) for index in range(parser.num_errors))
         raise BackendError(f"TensorRT cannot parse {graph_file}: {errors}")
     config = builder.create_builder_config()

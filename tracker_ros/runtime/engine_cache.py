@@ -4,15 +4,13 @@ from __future__ import annotations
 
 import hashlib
 import logging
-import os
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import filelock
-import platformdirs
 
-from tracker_ros.runtime.model import Model
+from tracker_ros.runtime.model import Model, cache_folder
 
 log = logging.getLogger(__name__)
 DIGEST_BYTES = hashlib.sha256().digest_size
@@ -23,21 +21,25 @@ class EngineCache:
 
     def __init__(self, model: Model, platform: str) -> None:
         key = hashlib.sha256(f"{platform} {model.graphs}".encode())
-        for graph in model.graphs:
-            key.update(model.graph_file(graph).read_bytes())
-        root = os.environ.get("TRACKER_ROS_CACHE") or platformdirs.user_cache_dir("tracker_ros")
-        self._folder = Path(root) / "engines" / f"{model.kind}-{key.hexdigest()[:24]}"
+        for file in model.network_files():
+            key.update(file.read_bytes())
+        self.folder = cache_folder() / "engines" / f"{model.kind}-{key.hexdigest()[:24]}"
         self._graphs = list(model.graphs)
 
     @contextmanager
-    def locked(self) -> Iterator[None]:
+    def locked(self, on_wait: Callable[[], object]) -> Iterator[None]:
         """Makes nodes that start together take turns, so that only the first one builds."""
         with ExitStack() as stack:
             try:
-                self._folder.mkdir(parents=True, exist_ok=True)
-                stack.enter_context(filelock.FileLock(str(self._folder / "lock")))
+                self.folder.mkdir(parents=True, exist_ok=True)
+                lock = filelock.FileLock(str(self.folder / "lock"))
+                try:
+                    stack.enter_context(lock.acquire(timeout=0))
+                except filelock.Timeout:
+                    on_wait()
+                    stack.enter_context(lock)
             except OSError as error:
-                log.warning("cannot lock %s: %s", self._folder, error.strerror)
+                log.warning("cannot lock %s: %s", self.folder, error.strerror)
             yield
 
     def read(self, precision: str) -> dict[str, bytes] | None:
@@ -53,16 +55,20 @@ class EngineCache:
                 return None
         return engines
 
-    def write(self, precision: str, engines: dict[str, bytes]) -> None:
+    def write(self, precision: str, engines: dict[str, bytes]) -> bool:
+        partial = self.folder / "partial"
         try:
             for graph, engine in engines.items():
-                partial = self._folder / "partial"
                 partial.write_bytes(hashlib.sha256(engine).digest() + engine)
                 partial.replace(self._file(graph, precision))
         except OSError as error:
             log.warning(
                 "cannot store engines, so the next start builds them again: %s", error.strerror
             )
+            with suppress(OSError):
+                partial.unlink()  # On a full disk, others need the room.
+            return False
+        return True
 
     def _file(self, graph: str, precision: str) -> Path:
-        return self._folder / f"{graph}.{precision}.engine"
+        return self.folder / f"{graph}.{precision}.engine"

@@ -1,69 +1,125 @@
-"""The GPU back end: TensorRT 10.3 to 11, driven directly."""
+"""The GPU back end: runs TensorRT engines, 10.3 to 11, directly."""
 
 from __future__ import annotations
 
 import logging
+import math
 import weakref
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from tracker_ros.errors import BackendError
 from tracker_ros.runtime.base import STATE_PREFIX, Runtime, TensorSpec, conform
-from tracker_ros.runtime.cuda import Cuda, Stream, size_in_bytes
-from tracker_ros.runtime.engine_builder import build_engine, trt_logger
-from tracker_ros.runtime.engine_cache import EngineCache
-from tracker_ros.runtime.model import Model
-from tracker_ros.runtime.self_check import find_mismatch
+from tracker_ros.runtime.cuda import Cuda, Stream
+from tracker_ros.runtime.engine_builder import trt_logger
 
 log = logging.getLogger(__name__)
-OLDEST_TENSORRT = (10, 3)
-PRECISIONS = ("fast", "fp32")
 DTYPES: dict[str, Any] = {"FLOAT": np.float32, "UINT8": np.uint8}
+ALIGNMENT = 256
+"""What TensorRT asks of every tensor's address."""
 
 
-class Buffer(NamedTuple):
-    spec: TensorSpec
-    address: int
+class Parcel:
+    """Tensors that lie together on the device and in pinned memory, and so travel in one copy."""
+
+    def __init__(self, stream: Stream, specs: Mapping[str, TensorSpec]) -> None:
+        self.specs = specs
+        offsets, end = {}, 0
+        for name, spec in specs.items():
+            offsets[name] = end + -end % ALIGNMENT
+            end = offsets[name] + _size(spec)
+        self.address = stream.device_bytes(end) if end else 0
+        self.pinned = stream.pinned_bytes(end) if end else np.empty(0, np.uint8)
+        self.addresses = {name: self.address + offset for name, offset in offsets.items()}
+        self.arrays = {
+            name: self.pinned[offsets[name] :][: _size(spec)].view(spec.dtype).reshape(spec.shape)
+            for name, spec in specs.items()
+        }
 
 
-@dataclass
 class BoundGraph:
-    # A context must be released before its engine, and fields are released in this order.
-    context: Any
-    engine: Any
-    inputs: dict[str, Buffer] = field(default_factory=dict)
-    outputs: dict[str, Buffer] = field(default_factory=dict)
-    new_state: dict[str, Buffer] = field(default_factory=dict)
-    pinned: dict[str, np.ndarray] = field(default_factory=dict)
+    """An engine with all its buffers bound, so that a call only copies, launches and waits."""
+
+    def __init__(
+        self,
+        name: str,
+        engine: Any,
+        modes: Any,
+        stream: Stream,
+        state: Mapping[str, tuple[TensorSpec, int]],
+    ) -> None:
+        # A context must be released before its engine, and fields are released in this order.
+        self._context, self._engine = engine.create_execution_context(), engine
+        if self._context is None:
+            raise BackendError(f"TensorRT cannot make a context for graph {name}")
+        self._name, self._stream, self.recording = name, stream, None
+        inputs, outputs = _tensors(engine, modes.INPUT), _tensors(engine, modes.OUTPUT)
+        self.inputs = Parcel(stream, {k: v for k, v in inputs.items() if k not in state})
+        self.outputs = Parcel(
+            stream, {k: v for k, v in outputs.items() if not k.startswith(STATE_PREFIX)}
+        )
+        addresses = self.inputs.addresses | self.outputs.addresses
+        self._handovers = []
+        for tensor, spec in (inputs | outputs).items():
+            if tensor in addresses:
+                continue
+            kept, addresses[tensor] = state[tensor.removeprefix(STATE_PREFIX)]
+            if spec != kept:
+                raise BackendError(f"the model's graphs disagree on the shape of {tensor}")
+            if tensor in outputs:
+                # An engine may read the old state while it writes the new: two buffers.
+                fresh = stream.device_bytes(_size(spec))
+                self._handovers.append((addresses[tensor], fresh, _size(spec)))
+                addresses[tensor] = fresh
+        for tensor, address in addresses.items():
+            if not self._context.set_tensor_address(tensor, address):
+                raise BackendError(f"TensorRT refuses the buffer for {tensor}")
+
+    def record(self) -> None:
+        """An engine's first run may allocate, which a recording must not."""
+        self.run()
+        try:
+            self.recording = self._stream.record(self._enqueue)
+        except BackendError as error:
+            log.warning("graph %s runs without a CUDA graph: %s", self._name, str(error))
+
+    def run(self) -> None:
+        try:
+            if self.recording is None:
+                self._enqueue()
+            else:
+                self._stream.replay(self.recording)
+        finally:
+            # Also without outputs: the next call overwrites the pinned inputs.
+            self._stream.synchronise()
+
+    def _enqueue(self) -> None:
+        if self.inputs.specs:
+            self._stream.upload(self.inputs.address, self.inputs.pinned)
+        if not self._context.execute_async_v3(self._stream.handle):
+            raise BackendError(f"TensorRT failed to run graph {self._name}")
+        for handover in self._handovers:
+            self._stream.copy(*handover)
+        if self.outputs.specs:
+            self._stream.download(self.outputs.pinned, self.outputs.address)
 
 
 class GpuRuntime(Runtime):
-    """Every buffer is allocated and bound once, so a call only copies, launches and waits."""
-
     backend = "tensorrt"
 
-    def __init__(self, trt: Any, cuda: Cuda, engines: dict[str, bytes]) -> None:
-        self._trt = trt
+    def __init__(self, trt: Any, cuda: Cuda, engines: dict[str, bytes], precision: str) -> None:
+        self.precision = precision
         self._graphs: dict[str, BoundGraph] = {}
-        self._state: dict[str, Buffer] = {}
+        self._state: dict[str, tuple[TensorSpec, int]] = {}
         self._readback: dict[str, np.ndarray] = {}
         loader = trt.Runtime(trt_logger(trt))
         self._stream = Stream(cuda)
         self._release = weakref.finalize(self, _release, self._graphs, self._stream, loader)
         try:
-            for name, serialised in engines.items():
-                engine = loader.deserialize_cuda_engine(serialised)
-                context = None if engine is None else engine.create_execution_context()
-                if context is None:
-                    raise BackendError(f"TensorRT cannot load the engine of graph {name}")
-                self._graphs[name] = BoundGraph(context, engine)
-            # Outputs come first, because they say which inputs are state.
-            for bind in (self._bind_outputs, self._bind_inputs):
-                for graph in self._graphs.values():
-                    bind(graph)
+            self._load(loader, trt.TensorIOMode, engines)
         except BaseException:
             self.close()
             raise
@@ -71,113 +127,43 @@ class GpuRuntime(Runtime):
     def run(self, graph: str, **inputs: ArrayLike) -> dict[str, np.ndarray]:
         if not self._release.alive:
             raise BackendError("the tracker is closed")
-        bound, stream = self._graphs[graph], self._stream
-        specs = {name: buffer.spec for name, buffer in bound.inputs.items()}
-        for name, array in conform(graph, inputs, specs).items():
-            np.copyto(bound.pinned[name], array)
-            stream.upload(bound.inputs[name].address, bound.pinned[name])
-        launched = bound.context.execute_async_v3(stream.handle)
-        if launched:
-            for name, (spec, address) in bound.new_state.items():
-                stream.copy(self._state[name].address, address, size_in_bytes(spec))
-            for name, buffer in bound.outputs.items():
-                stream.download(bound.pinned[name], buffer.address)
-        # Also without outputs: the next call overwrites the pinned inputs.
-        stream.synchronise()
-        if not launched:
-            raise BackendError(f"TensorRT failed to run graph {graph}")
-        return {name: bound.pinned[name].copy() for name in bound.outputs}
+        bound = self._graphs[graph]
+        for name, array in conform(graph, inputs, bound.inputs.specs).items():
+            np.copyto(bound.inputs.arrays[name], array)
+        bound.run()
+        return {name: array.copy() for name, array in bound.outputs.arrays.items()}
 
     def read_state(self, name: str) -> np.ndarray:
+        spec, address = self._state[name]
         if name not in self._readback:
-            self._readback[name] = self._stream.pinned_array(self._state[name].spec)
-        self._stream.download(self._readback[name], self._state[name].address)
+            self._readback[name] = self._stream.pinned_bytes(_size(spec))
+        self._stream.download(self._readback[name], address)
         self._stream.synchronise()
-        return self._readback[name].copy()
+        return self._readback[name].view(spec.dtype).reshape(spec.shape).copy()
 
     def close(self) -> None:
         self._release()
 
-    def _bind_outputs(self, graph: BoundGraph) -> None:
-        for name, spec in _tensors(graph.engine, self._trt.TensorIOMode.OUTPUT).items():
-            buffer = _bind(graph, name, self._allocate(spec))
-            if name.startswith(STATE_PREFIX):
-                # An engine may read the old state while it writes the new: two buffers.
-                state = name.removeprefix(STATE_PREFIX)
-                graph.new_state[state] = buffer
-                if state not in self._state:
-                    self._state[state] = self._allocate(spec)
-                self._shared(state, spec)
-            else:
-                graph.outputs[name], graph.pinned[name] = buffer, self._stream.pinned_array(spec)
-
-    def _bind_inputs(self, graph: BoundGraph) -> None:
-        for name, spec in _tensors(graph.engine, self._trt.TensorIOMode.INPUT).items():
-            if name in self._state:
-                _bind(graph, name, self._shared(name, spec))
-            else:
-                graph.inputs[name] = _bind(graph, name, self._allocate(spec))
-                graph.pinned[name] = self._stream.pinned_array(spec)
-
-    def _allocate(self, spec: TensorSpec) -> Buffer:
-        return Buffer(spec, self._stream.device_buffer(spec))
-
-    def _shared(self, name: str, spec: TensorSpec) -> Buffer:
-        if self._state[name].spec != spec:
-            raise BackendError(f"the model's graphs disagree on the shape of {name}")
-        return self._state[name]
+    def _load(self, loader: Any, modes: Any, serialised: dict[str, bytes]) -> None:
+        engines = {name: loader.deserialize_cuda_engine(x) for name, x in serialised.items()}
+        for name, engine in engines.items():
+            if engine is None:
+                raise BackendError(f"TensorRT cannot load the engine of graph {name}")
+            for output, spec in _tensors(engine, modes.OUTPUT).items():
+                state = output.removeprefix(STATE_PREFIX)
+                if state != output and state not in self._state:
+                    self._state[state] = spec, self._stream.device_bytes(_size(spec))
+        for name, engine in engines.items():
+            self._graphs[name] = BoundGraph(name, engine, modes, self._stream, self._state)
+            self._graphs[name].record()
+            # That run on blank inputs may have left anything in the state.
+            for spec, address in self._state.values():
+                self._stream.zero(address, _size(spec))
+        self._stream.synchronise()
 
 
-def open_gpu(model: Model) -> GpuRuntime:
-    """Engines from the cache or built now, which have given the model's stored outputs."""
-    trt, cuda = _libraries()
-    cache = EngineCache(model, f"{cuda.describe()} TensorRT {trt.__version__}")
-    with cache.locked():
-        for precision in PRECISIONS:
-            if cached := cache.read(precision):
-                try:
-                    return _checked(GpuRuntime(trt, cuda, cached), model)
-                except BackendError as error:
-                    log.warning("the cached %s engines are unusable: %s", model.kind, str(error))
-        for precision in PRECISIONS:
-            engines = {}
-            for graph, exact in model.graphs.items():
-                log.info("building the engine for %s/%s (%s)", model.kind, graph, precision)
-                path = model.graph_file(graph)
-                engines[graph] = build_engine(trt, path, exact=exact or precision == "fp32")
-            try:
-                runtime = _checked(GpuRuntime(trt, cuda, engines), model)
-            except BackendError as error:
-                failure = f"the {precision} {model.kind} engines fail their check: {error}"
-                log.warning("%s", failure)
-            else:
-                cache.write(precision, engines)
-                return runtime
-    raise BackendError(failure)
-
-
-def _libraries() -> tuple[Any, Cuda]:
-    try:
-        from cuda.bindings import runtime
-
-        # Without a device, TensorRT's own objects may crash instead of raising.
-        cuda = Cuda(runtime)
-        import tensorrt
-    except (ImportError, OSError) as error:
-        raise BackendError(f"tensorrt and cuda-bindings are needed: {error}") from None
-    if tuple(map(int, tensorrt.__version__.split(".")[:2])) < OLDEST_TENSORRT:
-        raise BackendError(f"TensorRT {tensorrt.__version__} is too old: 10.3 or later is needed")
-    return tensorrt, cuda
-
-
-def _checked(runtime: GpuRuntime, model: Model) -> GpuRuntime:
-    try:
-        if mismatch := find_mismatch(runtime, model.check_file):
-            raise BackendError(mismatch)
-    except BaseException:
-        runtime.close()
-        raise
-    return runtime
+def _size(spec: TensorSpec) -> int:
+    return math.prod(spec.shape) * spec.dtype.itemsize
 
 
 def _tensors(engine: Any, mode: Any) -> dict[str, TensorSpec]:
@@ -191,13 +177,9 @@ def _tensors(engine: Any, mode: Any) -> dict[str, TensorSpec]:
     }
 
 
-def _bind(graph: BoundGraph, name: str, buffer: Buffer) -> Buffer:
-    if not graph.context.set_tensor_address(name, buffer.address):
-        raise BackendError(f"TensorRT refuses the buffer for {name}")
-    return buffer
-
-
 def _release(graphs: dict[str, BoundGraph], stream: Stream, _loader: Any) -> None:
     """The loader is passed so that it outlives its engines."""
-    graphs.clear()
-    stream.close()
+    try:
+        stream.close()
+    finally:
+        graphs.clear()

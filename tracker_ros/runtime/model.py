@@ -1,18 +1,32 @@
-"""A model folder: `model.json`, one ONNX file a graph, and stored outputs to check engines by."""
+"""A model folder: `model.json`, ONNX graphs, weights, and outputs to check engines by."""
 
 from __future__ import annotations
 
 import json
-from dataclasses import dataclass
+import os
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
+import platformdirs
+
 from tracker_ros.errors import InputError
 
-FORMAT = 1
-MANIFEST = "model.json"
+FORMAT = 2
+"""Format 1 has no FP16 graphs, and each of its graphs holds its own weights."""
+MANIFEST, WEIGHTS = "model.json", "weights.bin"
 SHIPPED = Path(__file__).parent.parent / "models"
+EXPORTED = ("sam2",)
+"""Too large to ship: users make these once, with `export`."""
 Settings = TypeVar("Settings")
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("TRACKER_ROS_CACHE") or platformdirs.user_cache_dir("tracker_ros"))
+
+
+def default_folder(kind: str) -> Path:
+    return cache_folder() / "models" / kind if kind in EXPORTED else SHIPPED / kind
 
 
 @dataclass(frozen=True)
@@ -23,28 +37,36 @@ class Model:
     """For each graph, whether it needs exact FP32, as correlation-filter maths does."""
     settings: dict[str, Any]
     provenance: dict[str, Any]
+    format: int = FORMAT
 
     @classmethod
     def load(cls, kind: str, folder: Path | str | None = None) -> Model:
-        """The model in `folder`, or the shipped one."""
-        folder = Path(folder).expanduser() if folder else SHIPPED / kind
+        """The model in `folder`, or the default one."""
+        if not folder and kind in EXPORTED and not (default_folder(kind) / MANIFEST).is_file():
+            raise InputError(
+                f"there is no {kind} model yet; make it with `python -m tracker_ros export {kind}`"
+            )
+        folder = Path(folder).expanduser() if folder else default_folder(kind)
         path = folder / MANIFEST
         if not path.is_file():
             raise InputError(f"{folder} is not a model folder: it has no {MANIFEST}")
         try:
             manifest = json.loads(path.read_bytes())
-            if manifest["format"] != FORMAT:
+            if manifest["format"] not in range(1, FORMAT + 1):
                 raise InputError(f"format {manifest['format']} needs a newer tracker_ros")
             graphs = {name: graph["exact"] for name, graph in manifest["graphs"].items()}
             settings, provenance = dict(manifest["settings"]), manifest.get("provenance", {})
-            model = cls(folder, manifest["kind"], graphs, settings, provenance)
+            model = cls(folder, manifest["kind"], graphs, settings, provenance, manifest["format"])
         except KeyError as error:
             raise InputError(f"{path}: the key {error} is missing") from None
         except (ValueError, TypeError, AttributeError) as error:
             raise InputError(f"{path}: {error}") from None
         if model.kind != kind:
             raise InputError(f"{folder} holds a {model.kind} model, not a {kind} model")
-        for file in (*map(model.graph_file, graphs), model.check_file):
+        if (kind, model.format) == ("cacf", 1):
+            # Its graphs took other inputs. They hold no weights, so today's do the same job.
+            return replace(cls.load(kind), settings=model.settings)
+        for file in (*model.network_files(), model.check_file):
             if not file.is_file():
                 raise InputError(f"{file} is missing from the model folder")
         return model
@@ -53,12 +75,18 @@ class Model:
     def check_file(self) -> Path:
         return self.folder / "check.npz"
 
-    def graph_file(self, graph: str) -> Path:
-        return self.folder / f"{graph}.onnx"
+    def graph_file(self, graph: str, half: bool = False) -> Path:
+        """With `half`, the graph's FP16 copy if it has one."""
+        is_half = half and self.format > 1 and not self.graphs[graph]
+        return self.folder / f"{graph}{'.fp16' * is_half}.onnx"
+
+    def network_files(self) -> list[Path]:
+        files = {self.graph_file(graph, half) for graph in self.graphs for half in (False, True)}
+        return sorted(files) + [self.folder / WEIGHTS] * (self.format > 1)
 
     def write_manifest(self) -> None:
         manifest = {
-            "format": FORMAT,
+            "format": self.format,
             "kind": self.kind,
             "graphs": {name: {"exact": exact} for name, exact in self.graphs.items()},
             "settings": self.settings,
@@ -69,5 +97,5 @@ class Model:
     def settings_as(self, kind: type[Settings]) -> Settings:
         try:
             return kind(**self.settings)
-        except TypeError as error:
+        except (TypeError, InputError) as error:
             raise InputError(f"{self.folder / MANIFEST}: wrong settings: {error}") from None

@@ -1,0 +1,87 @@
+"""Gets a model's engines: from the cache or built now, in FP16 if that passes the check."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Callable
+from typing import Any
+
+from tracker_ros.errors import BackendError
+from tracker_ros.runtime.cuda import Cuda
+from tracker_ros.runtime.engine_builder import build_engine
+from tracker_ros.runtime.engine_cache import EngineCache
+from tracker_ros.runtime.gpu import GpuRuntime
+from tracker_ros.runtime.model import Model
+from tracker_ros.runtime.self_check import find_mismatch
+
+log = logging.getLogger(__name__)
+OLDEST_TENSORRT = (10, 3)
+Progress = Callable[[str], object]
+
+
+def open_gpu(
+    model: Model, progress: Progress | None = None, must_store: bool = False
+) -> GpuRuntime:
+    def report(message: str) -> None:
+        log.info("%s", message)
+        if progress:
+            progress(message)
+
+    trt, cuda = gpu_libraries()
+    cache = EngineCache(model, f"{cuda.describe()} TensorRT {trt.__version__}")
+    has_half = any(model.graph_file(g, half=True) != model.graph_file(g) for g in model.graphs)
+    precisions = ("fp16", "fp32") if has_half else ("fp32",)
+    with cache.locked(lambda: report(f"waiting for another process's {model.kind} engines")):
+        for precision in precisions:
+            if cached := cache.read(precision):
+                try:
+                    return _checked(GpuRuntime(trt, cuda, cached, precision), model)
+                except BackendError as error:
+                    log.warning("the cached %s engines are unusable: %s", model.kind, str(error))
+        for precision in precisions:
+            try:
+                engines = _built(trt, model, precision, report)
+                runtime = _checked(GpuRuntime(trt, cuda, engines, precision), model)
+            except BackendError as error:
+                failure = f"the {precision} {model.kind} engines are refused: {error}"
+                log.warning("%s", failure)
+                continue
+            if not cache.write(precision, engines) and must_store:
+                runtime.close()
+                raise BackendError(f"the engines work, but cannot be stored in {cache.folder}")
+            return runtime
+    raise BackendError(failure)
+
+
+def gpu_libraries() -> tuple[Any, Cuda]:
+    try:
+        from cuda.bindings import runtime
+
+        # Without a device, TensorRT's own objects may crash instead of raising.
+        cuda = Cuda(runtime)
+        import tensorrt
+    except (ImportError, OSError) as error:
+        raise BackendError(f"tensorrt and cuda-bindings are needed: {error}") from None
+    if tuple(map(int, tensorrt.__version__.split(".")[:2])) < OLDEST_TENSORRT:
+        raise BackendError(f"TensorRT {tensorrt.__version__} is too old: 10.3 or later is needed")
+    return tensorrt, cuda
+
+
+def _built(trt: Any, model: Model, precision: str, report: Progress) -> dict[str, bytes]:
+    engines = {}
+    for number, (graph, exact) in enumerate(model.graphs.items(), 1):
+        half = precision == "fp16" and not exact
+        step = f"{number} of {len(model.graphs)}"
+        report(f"building {model.kind} engine {step}: {graph}, {'fp16' if half else 'fp32'}")
+        engines[graph] = build_engine(trt, model.graph_file(graph, half), exact=not half)
+    return engines
+
+
+def _checked(runtime: GpuRuntime, model: Model) -> GpuRuntime:
+    try:
+        if mismatch := find_mismatch(runtime, model.check_file):
+            raise BackendError(mismatch)
+    except BaseException:
+        runtime.close()
+        raise
+    return runtime
