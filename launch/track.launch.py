@@ -17,7 +17,7 @@ TOPICS = {
     "depth": ("", "Depth aligned to the image, for target_point."),
 }
 PARAMETERS = {
-    "tracker": (str, "The method: recrn or cacf."),
+    "tracker": (str, "The method: recrn, cacf, siamfc, cfnet, cttrack or sam2."),
     "model": (str, "A model folder to use instead of the shipped one."),
     "backend": (str, "auto, tensorrt or cpu."),
     "threads": (int, "Threads for the CPU back end."),

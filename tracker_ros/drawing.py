@@ -20,11 +20,19 @@ def shrunk(frame: Frame, longest_side: int) -> np.ndarray:
 
 
 def draw_result(
-    frame: Frame, box: Box | None, score: float | None, state: str, longest_side: int = 1920
+    frame: Frame,
+    box: Box | None,
+    score: float | None,
+    state: str,
+    longest_side: int = 1920,
+    mask: np.ndarray | None = None,
 ) -> np.ndarray:
     image = shrunk(frame, longest_side)
     height, width = image.shape[:2]
     colour, weight = COLOURS[state], max(round(width / 640), 1)
+    if mask is not None:
+        is_on = cv2.resize(mask, (width, height)) > 127
+        image[is_on] = 0.55 * image[is_on] + 0.45 * np.array(colour)
     if box:
         corners = box.rescaled(width / frame.bounds.w, height / frame.bounds.h).corners()
         cv2.polylines(image, [np.rint(corners).astype(np.int32)], True, colour, 2 * weight)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -48,8 +48,19 @@ class Frame:
     def bounds(self) -> Box:
         return Box(0.0, 0.0, float(self.pixels.shape[1]), float(self.pixels.shape[0]))
 
-    def crop(self, window: Box, width: int, height: int | None = None) -> np.ndarray:
-        """`window` as BGR of the given size. Beyond the image, its edge is repeated.
+    def thumbnail(self, width: int, height: int) -> np.ndarray:
+        """The whole image as rough BGR. It reads four pixels for each of its own, and no more."""
+        picked = cv2.resize(self.pixels, (2 * width, 2 * height), interpolation=cv2.INTER_NEAREST)
+        return self.to_bgr(cv2.resize(picked, (width, height), interpolation=cv2.INTER_AREA))
+
+    def crop(
+        self,
+        window: Box,
+        width: int,
+        height: int | None = None,
+        fill: Sequence[float] | None = None,
+    ) -> np.ndarray:
+        """`window` as BGR of the given size. Beyond the image is `fill`, or else its edge.
 
         The cost follows the crop's size, not the image's.
         """
@@ -63,4 +74,13 @@ class Frame:
         crop = cv2.warpAffine(self.pixels, source, size, None, flags, cv2.BORDER_REPLICATE)
         if samples > 1:
             crop = cv2.resize(crop, (width, height), interpolation=cv2.INTER_AREA)
-        return self.to_bgr(crop)
+        crop = self.to_bgr(crop)
+        if fill is None:
+            return crop
+        inside = self.bounds.shifted(-window.x, -window.y).rescaled(
+            width / window.w, height / window.h
+        )
+        (left, top), (right, bottom) = np.rint(inside.corners()[::2]).clip(0).astype(int)
+        filled = np.full_like(crop, fill)
+        filled[top:bottom, left:right] = crop[top:bottom, left:right]
+        return filled

@@ -1,12 +1,12 @@
 """Floors on a few real sequences; docs/results.md has the whole picture."""
 
 import pytest
+from names import SHIPPED_TRACKERS
 
 import tracker_ros
 from tracker_ros.evaluation.metrics import summarise
 from tracker_ros.evaluation.runner import run_sequence
 from tracker_ros.evaluation.sequences import find_sequences
-from tracker_ros.trackers.registry import TRACKERS
 
 
 def figures(name, folder, only):
@@ -14,7 +14,7 @@ def figures(name, folder, only):
     return summarise([run_sequence(s, trackers)[name] for s in find_sequences(folder, only)])
 
 
-@pytest.mark.parametrize("name", TRACKERS)
+@pytest.mark.parametrize("name", SHIPPED_TRACKERS)
 def test_visible_targets_are_followed(real_data, name):
     assert (
         figures(name, real_data / "short", ["OTB-Crossing", "OTB-Man", "OTB-CarScale"])["auc"]
@@ -22,7 +22,7 @@ def test_visible_targets_are_followed(real_data, name):
     )
 
 
-@pytest.mark.parametrize("name", TRACKERS)
+@pytest.mark.parametrize("name", SHIPPED_TRACKERS)
 def test_absent_targets_are_lost_and_found(real_data, name):
     result = figures(name, real_data / "long", ["Away-Car4", "Away-ball"])
     assert result["f"] > 0.65

@@ -7,21 +7,29 @@ import cv2
 import numpy as np
 import pytest
 from drawn import ROBOT, SIZE, START, backdrop, scene, walk
+from names import SAM2
 
 import tracker_ros
 from tracker_ros import Box, InputError, scenes
 from tracker_ros.runtime.cpu import CpuRuntime
 from tracker_ros.trackers.base import Candidate
-from tracker_ros.trackers.registry import TRACKERS
 
 BLACK = np.zeros((*SIZE[::-1], 3), np.uint8)
 WARM_UP = walk(16, START.shifted(-30, 0), dx=2)
 ELSEWHERE = Box(370, 220, 56, 56)
 
 
-@pytest.fixture(params=TRACKERS)
-def fresh(request):
-    return tracker_ros.create(request.param, backend="cpu")
+def pytest_generate_tests(metafunc):
+    """The layer under test is shared, so the slower trackers run only its main scenes each time."""
+    is_main = metafunc.function in MAIN_SCENES
+    slow = [] if is_main else [pytest.mark.slow]
+    others = [pytest.param(name, marks=slow) for name in ("siamfc", "cfnet", "cttrack")]
+    metafunc.parametrize("name", ["recrn", "cacf", *others, *[SAM2] * is_main])
+
+
+@pytest.fixture
+def fresh(name):
+    return tracker_ros.create(name, backend="cpu")
 
 
 @pytest.fixture
@@ -168,7 +176,7 @@ def test_confident_drift_onto_background_is_caught(tracker, monkeypatch):
 
 
 @pytest.mark.parametrize("size", [SIZE, (3840, 2160)])
-def test_searching_learns_nothing_and_its_cost_is_flat_and_bounded(fresh, monkeypatch, size):
+def test_searching_learns_nothing_and_its_cost_is_flat_and_bounded(name, fresh, monkeypatch, size):
     empty = cv2.resize(scene(), size)
     first = empty.copy()
     scenes.paste(first, ROBOT, START)
@@ -183,6 +191,7 @@ def test_searching_learns_nothing_and_its_cost_is_flat_and_bounded(fresh, monkey
         calls.clear()
         assert fresh.update(empty).box is None
         assert calls["scan"] <= 2
+        assert name != "cacf" or calls["scan"] + calls["locate"] <= 1
         assert calls["locate"] <= 1
         assert not calls["learn"]
     retained, _ = tracemalloc.get_traced_memory()
@@ -240,3 +249,10 @@ def test_time_without_images_does_not_use_up_the_search(tracker):
     assert tracker.lose("the camera is silent").event == "lost"
     results = [tracker.update(scene(START), stamp=70 + index / 30) for index in range(15)]
     assert results[events(results)["redetected"]].seconds_lost == pytest.approx(69.7, abs=0.3)
+
+
+MAIN_SCENES = (
+    test_a_full_occlusion_in_an_unchanged_scene,
+    test_the_target_is_found_at_another_size_after_the_camera_turned_away,
+    test_it_does_not_resume_on_the_same_shape_in_other_colours,
+)

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from diagnostic_msgs.msg import DiagnosticArray
 from drawn import START, scene, walk
+from names import SHIPPED_TRACKERS
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from rig import box_of, header, values_of
 from sensor_msgs.msg import CompressedImage, Image
@@ -27,7 +28,7 @@ def patched(method, prelude):
     )
 
 
-@pytest.mark.parametrize("tracker", ["recrn", "cacf"])
+@pytest.mark.parametrize("tracker", SHIPPED_TRACKERS)
 def test_follow_lose_find_and_stop(start, tracker):
     rig = start(tracker=tracker)
     rig.begin(scene(START, size=(640, 480)))

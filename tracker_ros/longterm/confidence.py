@@ -51,10 +51,11 @@ class Confidence:
     def chance(self, evidence: Evidence) -> float:
         """That the box overlaps the target by more than half."""
         weights = self._calibration._asdict()
+        trusted = weights.pop("trust") * evidence.score**3
         odds = weights.pop("bias") + sum(w * getattr(evidence, name) for name, w in weights.items())
         # However sure the tracker is, it has drifted if the memory disowns the box.
         owned = (evidence.likeness - evidence.shortfall - DISOWNED) / (OWNED - DISOWNED)
-        return min(CEILING / (1 + math.exp(-odds)), max(owned, 0.0))
+        return min(CEILING / (1 + math.exp(-odds)), max(owned, trusted))
 
     def accustom(self, evidence: Evidence, seconds: float) -> None:
         rate = 1 - math.exp(-min(seconds, HABIT_SECONDS / 4) / HABIT_SECONDS)

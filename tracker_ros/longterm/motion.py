@@ -8,7 +8,7 @@ import numpy as np
 from tracker_ros.frame import NOMINAL_PERIOD, Frame
 from tracker_ros.geometry import Box
 
-THUMBNAIL = 96, 64
+THUMBNAIL = 72, 48
 LEAST_PEAK = 0.2
 """Below this, phase correlation has found no common content."""
 VELOCITY_RATE = 0.4
@@ -49,5 +49,5 @@ class Motion:
         self._velocity[:] = 0
 
     def _thumbnail(self, frame: Frame) -> np.ndarray:
-        grey = cv2.cvtColor(frame.crop(frame.bounds, *THUMBNAIL), cv2.COLOR_BGR2GRAY)
-        return np.asarray((grey - np.float32(grey.mean())) * self._window)
+        grey = cv2.cvtColor(frame.thumbnail(*THUMBNAIL), cv2.COLOR_BGR2GRAY)
+        return np.asarray((grey - np.float32(cv2.mean(grey)[0])) * self._window)

@@ -14,7 +14,10 @@ from tracker_ros.trackers.base import Candidate, ShortTermTracker
 MOST_RIVALRY = -0.03
 KNOWN_ABOVE = 0.68
 """Below this, a view is not much like any known object, the target or another."""
-STEADY, STEADY_JUMP = 0.82, 0.2
+STEADY_CHANCE, STEADY_SCORE, STEADY_JUMP = 0.55, 0.85, 0.2
+SURE_CHANCE = 0.8
+STEADY_SECONDS, SURE_SECONDS = 0.12, 0.22
+"""How long a verdict stands."""
 CLOSE_CALL = 0.8
 """A runner-up with this share of the best score gets the memory's opinion too."""
 LOOK_ALIKE_ABOVE = 0.45
@@ -52,25 +55,27 @@ class Observer:
         self._confidence = Confidence(tracker.calibration)
         self._surveys = 0
         self._steady: Look | None = None
+        self._steady_until = 0.0
         for sighting in _apart(redetector.scan(frame, box, self.memory), box):
             self._remember(frame, sighting)
 
-    def look(self, frame: Frame, prior: Box, is_routine: bool = False) -> Look:
-        """In a run of routine looks, the memory is spared every other one while all is steady."""
+    def look(self, frame: Frame, prior: Box, good_for: float) -> Look:
+        """While all is steady, the memory's last verdict stands if it has `good_for` s left."""
         best, *others = self._tracker.locate(frame, prior)
-        last, self._steady = self._steady, None
+        last = self._steady
         if (
-            is_routine
-            and last
-            and best.score > STEADY * last.candidate.score
+            last
+            and frame.stamp + good_for < self._steady_until
+            and best.score > STEADY_SCORE * last.candidate.score
             and best.box.distance(prior) < STEADY_JUMP * prior.size
         ):
             return last._replace(candidate=best)
-        look = self._judged(frame, best, prior)
-        if is_routine and look.chance > STEADY:
-            self._steady = look
+        look, self._steady = self._judged(frame, best, prior), None
         if others and others[0].score > CLOSE_CALL * best.score and look.evidence.rivalry > 0:
             return max(look, self._judged(frame, others[0], prior), key=lambda look: look.chance)
+        if look.chance > STEADY_CHANCE and not look.is_rival:
+            seconds = SURE_SECONDS if look.chance > SURE_CHANCE else STEADY_SECONDS
+            self._steady, self._steady_until = look, frame.stamp + seconds
         return look
 
     def accustom(self, look: Look, seconds: float) -> None:

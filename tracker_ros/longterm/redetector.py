@@ -101,6 +101,10 @@ class Redetector:
         parts, last = self._parts, len(cells) - self._parts
         x, y = (min(max(last / 2 + offset, 0), last) for offset in (x, y))
         column, row = min(int(x), last - 1), min(int(y), last - 1)
+        if (x, y) == (column, row):  # The network's own cells have unit length already.
+            return np.ravel(
+                cells[row : row + parts, column : column + parts].transpose(2, 0, 1) / parts
+            )
         block = cells[row : row + parts + 1, column : column + parts + 1]
         block = block[:-1] + (y - row) * (block[1:] - block[:-1])
         grid = (block[:, :-1] + (x - column) * (block[:, 1:] - block[:, :-1])).transpose(2, 0, 1)

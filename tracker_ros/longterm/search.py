@@ -7,7 +7,6 @@ from tracker_ros.geometry import Box
 from tracker_ros.longterm.memory import Memory
 from tracker_ros.longterm.redetector import Redetector, Sighting
 
-TILES_A_FRAME = 2
 OTHER_SCALES = (1.8, 0.55)
 SMALLEST_SOUGHT = 12.0
 LEAST_LIKENESS = 0.58
@@ -29,7 +28,7 @@ class Search:
         self._find: Sighting | None = None
         self._seen: list[Sighting] = []
 
-    def sweep(self, frame: Frame, like: Box, tiles: int = TILES_A_FRAME) -> None:
+    def sweep(self, frame: Frame, like: Box, tiles: int) -> None:
         """Scans the next tiles for places that could be the target."""
         found: list[Sighting] = []
         for _ in range(tiles):

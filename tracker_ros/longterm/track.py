@@ -6,6 +6,8 @@ import math
 from dataclasses import replace
 from typing import NamedTuple
 
+import numpy as np
+
 from tracker_ros.frame import NOMINAL_PERIOD, Frame
 from tracker_ros.geometry import MIN_TARGET_SIDE, Box
 from tracker_ros.longterm.judge import Judge
@@ -16,17 +18,18 @@ from tracker_ros.longterm.search import Search
 from tracker_ros.trackers.base import ShortTermTracker
 
 LEARN_ABOVE = 0.4
-LESSON_SECONDS = 0.09
-"""Views closer in time than this teach nothing new."""
 CERTAIN_ABOVE = 0.75
 PROBATION_SECONDS = 1.0
 """After a re-detection the memory stays shut for so long, in case the find was wrong."""
-SURVEY_EVERY = 12
+SURVEY_EVERY = 24
 """Frames between looks at the rest of the image."""
+FIRST_SURVEYS = 12
 CONTINUITY_SECONDS = 2.0
 """For so long after a loss, being in the expected place speaks for a candidate."""
 GAP_SECONDS = 1.0
 """After a longer break in the images, whatever is in the old place may be something else."""
+SECOND_LOOK_SECONDS = 0.25
+"""Frames further apart may mean a slow tracker, which two looks would make seem stuck."""
 JUMP_OVERLAP = 0.3
 # Shares of the box that are inside the image.
 HAS_LEFT, HAS_RETURNED, IS_WHOLE = 0.45, 0.6, 0.9
@@ -41,6 +44,8 @@ class Result(NamedTuple):
     """`initialized`, `lost`, `redetected` or `stopped`, on the frame where it happens."""
     reason: str | None = None
     seconds_lost: float | None = None
+    mask: np.ndarray | None = None
+    """From trackers that segment: the image's size, 255 on the target and 0 elsewhere."""
 
 
 class Track:
@@ -63,6 +68,7 @@ class Track:
         self._observer = Observer(tracker, redetector, frame, box)
         self._motion = Motion(frame)
         self._search = Search(redetector, self._observer.memory)
+        self._first_surveys = min(len(redetector.tiling(frame.bounds, box)), FIRST_SURVEYS)
         self._lead: Box | None = None
         self._place_is_known = True
         self._next_lesson = self._probation_ends = 0.0
@@ -95,8 +101,11 @@ class Track:
     def _follow(self, frame: Frame, shift: tuple[float, float], elapsed: float) -> Result:
         carried = self._box.shifted(*shift)
         expected = self._motion.advance(carried, elapsed)
-        look = self._look(frame, expected, is_routine=True)
-        if look.chance < LEARN_ABOVE and expected.distance(self._box) > 0.5 * expected.size:
+        # The memory is best asked on the frame before a lesson: that evens out the load.
+        precedes_lesson = self._now < self._next_lesson <= self._now + elapsed
+        look = self._look(frame, expected, good_for=2 * elapsed * precedes_lesson)
+        is_doubtful = look.chance < LEARN_ABOVE and elapsed < SECOND_LOOK_SECONDS
+        if is_doubtful and expected.distance(self._box) > 0.5 * expected.size:
             # The target may ride with the camera, or have stopped.
             look = max(look, self._look(frame, self._box), key=lambda look: look.chance)
         has_jumped = max(map(look.box.overlap, (expected, carried, self._box))) < JUMP_OVERLAP
@@ -119,7 +128,7 @@ class Track:
         if not self._learn(frame, look):
             self._place_is_known = False
             return self.lose("something else is more like the target")
-        return Result(self._box.intersection(self._bounds), look.chance)
+        return self._found(look)
 
     def _learn(self, frame: Frame, look: Look) -> bool:
         """Learns as much as the look deserves. False if a survey shows the box to be wrong."""
@@ -130,12 +139,12 @@ class Track:
             self._last_sure = self._box
             if self._now >= self._next_lesson:
                 self._tracker.learn(frame, look.candidate)
-                self._next_lesson = self._now + LESSON_SECONDS
+                self._next_lesson = self._now + self._tracker.lesson_seconds
         is_certain = look.chance >= CERTAIN_ABOVE and self._now >= self._probation_ends
         if is_certain and is_whole:
             self._observer.memory.add_view(look.sighting.descriptor)
         # A new target's surroundings are surveyed at once; after that, now and then.
-        if self._frames % SURVEY_EVERY and self._frames > SURVEY_EVERY:
+        if self._frames % SURVEY_EVERY and self._frames > self._first_surveys:
             return True
         return self._observer.survey(frame, look, remember=is_certain, is_whole=is_whole)
 
@@ -165,29 +174,36 @@ class Track:
         chance = look.chance if look and self._may_resume(frame, look, seconds_lost) else 0.0
         event = self._judge.step(chance, self._now)
         self._lead = look.box if look and chance >= self._judge.resume_threshold else None
-        if not (event and self._lead):
+        if not (event and look and self._lead):
             return Result(None, 0.0, seconds_lost=seconds_lost)
         self._box, self._place_is_known = self._lead, True
         self._probation_ends = self._now + PROBATION_SECONDS
         self._motion.halt()
-        return Result(self._box.intersection(self._bounds), chance, event, None, seconds_lost)
+        return self._found(look)._replace(event=event, seconds_lost=seconds_lost)
+
+    def _found(self, look: Look) -> Result:
+        # The mask of a candidate that was passed over would show something else than the box.
+        mask = look.candidate.mask if look.box.overlap(self._box) > JUMP_OVERLAP else None
+        pixels = mask.render(self._bounds) if mask else None
+        return Result(self._box.intersection(self._bounds), look.chance, mask=pixels)
 
     def _next_place(self, frame: Frame, shift: tuple[float, float]) -> Box | None:
         """The lead that is being confirmed, a find of the last frame, or where the target was.
 
         Each choice costs about the same, so that searching has no slow frames.
         """
+        tiles = self._tracker.tiles_a_frame
         if self._lead:
-            self._search.sweep(frame, self._box, tiles=1)
+            self._search.sweep(frame, self._box, tiles - 1)
             return self._lead.shifted(*shift)
         # False finds must not crowd out the old place altogether.
         is_due = self._place_is_known and self._frames % 4 == 1
         if not is_due and (find := self._search.take_find()):
             return self._search.fit_size(frame, find.shifted(*shift))
         if self._place_is_known and self._frames % 2:
-            self._search.sweep(frame, self._box, tiles=1)
+            self._search.sweep(frame, self._box, tiles - 1)
             return self._box
-        self._search.sweep(frame, self._box)
+        self._search.sweep(frame, self._box, tiles)
         return None
 
     def _may_resume(self, frame: Frame, look: Look, seconds_lost: float) -> bool:
@@ -203,10 +219,10 @@ class Track:
         is_recognised = self._observer.recognises(look)
         return is_recognised and self._search.beats_runner_up(frame, look.sighting)
 
-    def _look(self, frame: Frame, prior: Box, is_routine: bool = False) -> Look:
+    def _look(self, frame: Frame, prior: Box, good_for: float = math.inf) -> Look:
         w = min(max(prior.w, MIN_TARGET_SIDE), 1.2 * self._bounds.w)
         h = min(max(prior.h, MIN_TARGET_SIDE), 1.2 * self._bounds.h)
-        return self._observer.look(frame, Box.around(*prior.centre, w, h), is_routine)
+        return self._observer.look(frame, Box.around(*prior.centre, w, h), good_for)
 
     def _completed(self, box: Box) -> Box:
         """Gives back the part beyond the image's edge, which a tracker cannot see."""

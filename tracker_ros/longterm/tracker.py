@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack, closing
 from pathlib import Path
 
@@ -32,6 +32,7 @@ class Tracker:
         threads: For the CPU back end.
         lost_threshold: The score below which the target counts as lost.
         lost_timeout: Seconds to search before stopping; 0 searches for ever.
+        progress: Is told which engine is being built.
     """
 
     def __init__(
@@ -43,6 +44,7 @@ class Tracker:
         threads: int = 1,
         lost_threshold: float = DEFAULT_LOST_THRESHOLD,
         lost_timeout: float = DEFAULT_LOST_TIMEOUT,
+        progress: Callable[[str], object] | None = None,
     ) -> None:
         if name not in TRACKERS:
             raise InputError(f"unknown tracker {name!r}; choose from {', '.join(TRACKERS)}")
@@ -50,12 +52,12 @@ class Tracker:
         self.lost_timeout = lost_timeout
         own, shared = Model.load(name, model), Model.load("redetector")
         with ExitStack() as opened:
-            runtime = opened.enter_context(closing(open_runtime(own, backend, threads)))
-            self.backend = runtime.backend
-            self._tracker = TRACKERS[name](own, runtime)
-            runtime = open_runtime(shared, "cpu" if self.backend == "cpu" else backend, threads)
-            self._redetector = Redetector(shared, opened.enter_context(closing(runtime)))
-            self._runtimes = opened.pop_all()
+            first = opened.enter_context(closing(open_runtime(own, backend, threads, progress)))
+            self.backend = first.backend
+            backend = "cpu" if self.backend == "cpu" else backend
+            second = opened.enter_context(closing(open_runtime(shared, backend, threads, progress)))
+            self._tracker, self._redetector = TRACKERS[name](own, first), Redetector(shared, second)
+            self.runtimes, self._opened = (first, second), opened.pop_all()
         self._track: Track | None = None
         self._stamp: float | None = None
 
@@ -92,7 +94,8 @@ class Tracker:
         clipped = target_box(box, frame.bounds)
         self._track = Track(self._tracker, self._redetector, self._judge, frame, clipped)
         self._stamp = frame.stamp
-        return Result(clipped, 1.0, "initialized")
+        mask = self._tracker.first_mask
+        return Result(clipped, 1.0, "initialized", mask=mask.render(frame.bounds) if mask else None)
 
     def update(self, image: np.ndarray | Frame, stamp: float | None = None) -> Result:
         """Follows the target into the next BGR image, taken at `stamp` seconds or 1/30 s later."""
@@ -119,7 +122,7 @@ class Tracker:
 
     def close(self) -> None:
         """Frees the back end now, instead of when the tracker is collected."""
-        self._runtimes.close()
+        self._opened.close()
 
 
 def _frame(image: np.ndarray | Frame, stamp: float) -> Frame:

@@ -11,36 +11,34 @@ from torch.nn import functional
 from tracker_ros.networks import scale_filter
 from tracker_ros.networks.colour_model import ColourModel
 from tracker_ros.networks.fourier import RealDft
-from tracker_ros.networks.graph import Graph, as_state, blank_crop
-from tracker_ros.networks.hog import CELL, Hog, grey
+from tracker_ros.networks.graph import Graph, as_state
+from tracker_ros.networks.hog import CELL, Hog
 from tracker_ros.networks.layers import blend, cell_centres, gaussian
 from tracker_ros.networks.ridge import respond, ridge_terms
 
 CROP = 160
 TARGET = 40
 CELLS = CROP // CELL
-PATCH_OFFSETS = ((0, 0), (-1, 0), (1, 0), (0, -1), (0, 1))
-"""The target, then the four context patches, in target widths and heights."""
 RIDGE = 0.1
-CONTEXT_WEIGHT = 0.25
+CONTEXT_WEIGHT = 1.0
+"""Of all four context patches together."""
 LABEL_SIGMA = 3.2
 WINDOW = 0.5
 COLOUR_GAIN = 2.0
+MEMORIES = "numerator", "denominator", "histograms", "scale_numerator", "scale_denominator"
 
 
 class Cacf(nn.Module):
     centres: Tensor
-    offsets: Tensor
     opponents: Tensor
 
     def __init__(self) -> None:
         super().__init__()
-        self.hog, self.dft = Hog(12), RealDft(CELLS, CELLS)
+        self.hog, self.dft = Hog(12, step=2), RealDft(CELLS, CELLS)
         self.colour, self.scale = ColourModel(CELLS, CROP), scale_filter.ScaleFilter(CROP)
         opponents = torch.tensor([[0.15, 0.15, 0.15], [0.0, -1.0, 1.0], [1.0, -0.5, -0.5]])
         for name, value in {
             "centres": cell_centres(CELLS, CROP),
-            "offsets": torch.tensor(PATCH_OFFSETS).float(),
             "opponents": COLOUR_GAIN * opponents[:, :, None, None],
         }.items():
             self.register_buffer(name, value, persistent=False)
@@ -49,26 +47,34 @@ class Cacf(nn.Module):
         return {"crop": CROP, "target": TARGET, "scale_step": scale_filter.STEP}
 
     def graphs(self) -> dict[str, Graph]:
-        features, colours, _ = self.describe(blank_crop(CROP))
-        view = {"features": features, "colours": colours, "box": torch.ones(1, 4)}
-        numerator, denominator = self._terms(features, view["box"])
-        state = {
-            "numerator": numerator,
-            "denominator": denominator,
-            "histograms": self.colour.histograms(colours, view["box"]),
+        crop = {
+            "grey_crop": torch.zeros(CROP, CROP, dtype=torch.uint8),
+            "colour_crop": torch.zeros(CELLS, CELLS, 3, dtype=torch.uint8),
         }
+        features, colours, brightness = self.describe(*crop.values())
+        box, level, side = torch.ones(1, 4), torch.ones(1), torch.ones(2)
+        view = {"features": features, "colours": colours, "box": box}
+        lesson = view | {"side": side, "sizes": self.scale.spectra(brightness, box), "level": level}
+        state = dict(zip(MEMORIES, self._lessons(*lesson.values()), strict=True))
+        placing, sizing = (
+            {name: state[name] for name in names} for names in (MEMORIES[:3], MEMORIES[3:])
+        )
         described = as_state("features", "colours", "grey")
         return {
-            "describe": Graph(self.describe, {"crop": blank_crop(CROP)}, described),
-            "locate": Graph(self.locate, view | state, ("response", "colour_response")),
-            "learn": Graph(self.learn, view | state | {"rates": torch.ones(2)}, as_state(*state)),
-            **self.scale.graphs(),
+            "describe": Graph(self.describe, crop, described),
+            "locate": Graph(self.locate, view | placing, ("response", "colour_response")),
+            "measure_scale": Graph(
+                self.scale.measure,
+                {"grey": brightness, "box": box} | sizing,
+                ("scale_response", *as_state("sizes")),
+            ),
+            "learn": Graph(self.learn, {"rates": torch.ones(3)} | lesson | state, as_state(*state)),
         }
 
-    def describe(self, crop: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        brightness = grey(crop)
-        colours = functional.avg_pool2d(crop.float().permute(0, 3, 1, 2), CELL) / 255
-        gradients = self.hog(functional.pad(brightness, (2, 2, 2, 2), mode="replicate"))
+    def describe(self, grey_crop: Tensor, colour_crop: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        brightness = grey_crop.float().reshape(1, 1, CROP, CROP) * (1 / 255)
+        colours = colour_crop.float().permute(2, 0, 1)[None] * (1 / 255)
+        gradients = self.hog(functional.pad(brightness, (3, 3, 3, 3), mode="replicate"))
         features = torch.cat([gradients, functional.conv2d(colours, self.opponents)], 1)
         return features - features.mean((2, 3), keepdim=True), colours, brightness
 
@@ -84,28 +90,29 @@ class Cacf(nn.Module):
         response = respond(self.dft, numerator / denominator, features)
         return response[0, 0], self.colour.respond(colours, histograms, box)
 
-    def learn(
+    def learn(self, rates: Tensor, *tensors: Tensor) -> tuple[Tensor, ...]:
+        """`rates` are the filter's, the colour model's and the scale filter's."""
+        lessons, memories = self._lessons(*tensors[: -len(MEMORIES)]), tensors[-len(MEMORIES) :]
+        parts = zip(memories, lessons, (0, 0, 1, 2, 2), strict=True)
+        return tuple(blend(old, new, rates[part]) for old, new, part in parts)
+
+    def _lessons(
         self,
         features: Tensor,
         colours: Tensor,
         box: Tensor,
-        numerator: Tensor,
-        denominator: Tensor,
-        histograms: Tensor,
-        rates: Tensor,
-    ) -> tuple[Tensor, Tensor, Tensor]:
-        new_numerator, new_denominator = self._terms(features, box)
-        return (
-            blend(numerator, new_numerator, rates[0]),
-            blend(denominator, new_denominator, rates[0]),
-            blend(histograms, self.colour.histograms(colours, box), rates[1]),
-        )
-
-    def _terms(self, features: Tensor, box: Tensor) -> tuple[Tensor, Tensor]:
+        side: Tensor,
+        sizes: Tensor,
+        level: Tensor,
+    ) -> tuple[Tensor, ...]:
+        """`side` says which context patch to learn, in target widths and heights."""
         # Only a context patch's power counts, so moving its window is as good as cutting it out.
-        size = box[:, 2:]
-        windows = gaussian(self.centres, box[:, :2] + self.offsets * size, WINDOW * size)
-        target, context = self.dft(windows * features).split([1, len(PATCH_OFFSETS) - 1])
+        centre, size = box[:, :2], box[:, 2:]
+        windows = gaussian(self.centres, torch.cat([centre, centre + side * size]), WINDOW * size)
+        target, context = self.dft(windows * features).split(1)
         label = self.dft(gaussian(self.centres, box, torch.full((1, 2), LABEL_SIGMA)))
-        regularisers = torch.tensor(RIDGE), torch.tensor(CONTEXT_WEIGHT)
-        return ridge_terms(target, context.flatten(0, 1)[None], label, *regularisers)
+        return (
+            *ridge_terms(target, context, label, torch.tensor(RIDGE), torch.tensor(CONTEXT_WEIGHT)),
+            self.colour.histograms(colours, box),
+            *self.scale.terms(sizes, level),
+        )

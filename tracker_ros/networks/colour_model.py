@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from tracker_ros.networks.layers import cell_centres
 
-BINS = 12
+BINS = 8
 
 
 class ColourModel(nn.Module):

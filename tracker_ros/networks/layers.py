@@ -57,3 +57,17 @@ def sample(maps: Tensor, grid: Tensor) -> Tensor:
 def blend(old: Tensor, new: Tensor, rate: Tensor) -> Tensor:
     """A running average. A rate of 1 leaves no trace of `old`, not even in rounding."""
     return (1 - rate) * old + rate * new
+
+
+def levelled(maps: Tensor) -> Tensor:
+    """Zero mean, and a length near 1 in every cell, so that contrast does not set the response."""
+    maps = maps.float()
+    maps = maps - maps.mean((2, 3), keepdim=True)
+    power = (maps * maps).sum(1, keepdim=True)
+    return maps / torch.sqrt(power + 0.3 * power.mean((2, 3), keepdim=True) + 0.05)
+
+
+def as_rgb(images: Tensor) -> Tensor:
+    """BGR `(N, H, W, 3)` as RGB floats `(N, 3, H, W)`."""
+    # TensorRT cannot transpose bytes, so the cast comes first.
+    return torch.cat(images.float().permute(0, 3, 1, 2).split(1, 1)[::-1], 1)

@@ -12,9 +12,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from tracker_ros.networks.pretrained import download_weights
+
 PRETRAINED = "timm/mobilenetv3_large_100.ra_in1k"
 CHANNELS = (16, 24, 40, 112)
 """Of the maps at strides 2, 4, 8 and 16."""
+
+FROZEN = "conv_stem.", "bn1.", "blocks.0.", "blocks.1.", "blocks.2.", "blocks.3.0."
 
 # For each block: kernel, stride, expanded channels, output channels, squeezed channels.
 STAGES = (
@@ -108,17 +112,17 @@ class InvertedResidual(nn.Module):
 
 
 class MobileNet(nn.Module):
-    """BGR bytes `(N, H, W, 3)` to maps at strides 2, 4, 8 and 16."""
+    """BGR bytes `(N, H, W, 3)` to maps at strides 2, 4, 8 and, with all four stages, 16."""
 
     mean: Tensor
     spread: Tensor
 
-    def __init__(self, excite: type[SqueezeExcite] = SqueezeExcite) -> None:
+    def __init__(self, excite: type[SqueezeExcite] = SqueezeExcite, stages: int = 4) -> None:
         super().__init__()
         self.conv_stem, self.bn1 = _conv(3, 16, 3, 2), FrozenNorm(16)
         self.blocks = nn.ModuleList([nn.Sequential(FirstBlock())])
         channels = 16
-        for index, shapes in enumerate(STAGES):
+        for index, shapes in enumerate(STAGES[:stages]):
             stage = nn.Sequential()
             for shape in shapes:
                 activation = functional.relu if index < 2 else functional.hardswish
@@ -126,27 +130,27 @@ class MobileNet(nn.Module):
                 channels = shape[3]
             self.blocks.append(stage)
         # The early layers generalise best as they are, and their backward pass is the slowest.
-        for frozen in (self.conv_stem, self.bn1, self.blocks[:3], self.get_submodule("blocks.3.0")):
-            frozen.requires_grad_(False)
+        for name, parameter in self.named_parameters():
+            parameter.requires_grad_(not name.startswith(FROZEN))
         for name, bgr in (("mean", (0.406, 0.456, 0.485)), ("spread", (0.225, 0.224, 0.229))):
             self.register_buffer(name, 255 * torch.tensor(bgr).view(3, 1, 1), persistent=False)
 
-    def load_pretrained(self) -> None:
-        from huggingface_hub import hf_hub_download
-        from safetensors.torch import load_file
-
-        weights = load_file(hf_hub_download(PRETRAINED, "model.safetensors"))
+    def load_pretrained(self) -> str:
+        weights = download_weights(PRETRAINED)
         weights["conv_stem.weight"] = weights["conv_stem.weight"].flip(1)  # RGB to BGR
         own = self.state_dict()
         weights |= {name: own[name] for name in own if name.endswith(".se.running_mean")}
         self.load_state_dict({name: weights[name] for name in own})
+        return PRETRAINED
 
-    def forward(self, images: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+    def forward(self, images: Tensor) -> tuple[Tensor, ...]:
         # TensorRT cannot transpose bytes, so the cast comes first.
         x = (images.float().permute(0, 3, 1, 2) - self.mean) / self.spread
         at2 = self.blocks[0](functional.hardswish(self.bn1(self.conv_stem, x)))
         at4 = self.blocks[1](at2)
         at8 = self.blocks[2](at4)
+        if len(self.blocks) == 3:
+            return at2, at4, at8
         return at2, at4, at8, self.blocks[4](self.blocks[3](at8))
 
 

@@ -18,6 +18,7 @@ from tracker_ros.networks.layers import (
     cell_centres,
     doubled,
     gaussian,
+    levelled,
     normed_conv,
     sample,
     unit,
@@ -140,7 +141,7 @@ class Recrn(nn.Module):
         shallow = torch.cat([functional.avg_pool2d(at4, 2), at8], 1)
         matching = self.neck(self.from8(shallow) + doubled(self.from16(at16)))
         fine = self.from2(at2) + self.from4(at4)
-        return Features(_levelled(fine), _levelled(self.to_coarse(matching)), matching)
+        return Features(levelled(fine), levelled(self.to_coarse(matching)), matching)
 
     def merge(self, logit: Tensor, coarse: Tensor, fine: Tensor) -> Tensor:
         """From deep to shallow, each layer's response is a residual on the map so far."""
@@ -215,11 +216,3 @@ class Recrn(nn.Module):
             *self.coarse.terms(features.coarse, box),
             self.head.template(features.matching, box),
         )
-
-
-def _levelled(maps: Tensor) -> Tensor:
-    """Zero mean, and a length near 1 in every cell, so that contrast does not set the response."""
-    maps = maps.float()
-    maps = maps - maps.mean((2, 3), keepdim=True)
-    power = (maps * maps).sum(1, keepdim=True)
-    return maps / torch.sqrt(power + 0.3 * power.mean((2, 3), keepdim=True) + 0.05)

@@ -5,11 +5,9 @@ from __future__ import annotations
 import torch
 from torch import Tensor, nn
 
-from tracker_ros.networks.fourier import RealDft, conjugate_multiply, energy
-from tracker_ros.networks.graph import Graph, as_state
+from tracker_ros.networks.fourier import RealDft, conjugate_multiply, energy, multiply
 from tracker_ros.networks.hog import CELL, Hog
-from tracker_ros.networks.layers import blend, sample
-from tracker_ros.networks.ridge import respond
+from tracker_ros.networks.layers import sample
 
 SCALES = 13
 STEP = 1.04
@@ -25,7 +23,7 @@ class ScaleFilter(nn.Module):
     offsets: Tensor
     slots: Tensor
     window: Tensor
-    label: Tensor
+    levels: Tensor
 
     def __init__(self, side: int) -> None:
         super().__init__()
@@ -36,35 +34,27 @@ class ScaleFilter(nn.Module):
             "offsets": torch.outer(STEP**levels, steps),
             "slots": torch.eye(2).repeat(1, PIXELS),
             "window": torch.hann_window(SCALES + 2, periodic=False)[1:-1],
-            "label": self.dft(torch.exp(-0.5 * (levels / SIGMA) ** 2).view(1, 1, 1, -1)),
+            "levels": levels.float().view(1, 1, 1, -1),
         }.items():
             self.register_buffer(name, value, persistent=False)
 
-    def graphs(self) -> dict[str, Graph]:
-        view = {"grey": torch.zeros(1, 1, self.side, self.side), "box": torch.ones(1, 4)}
-        numerator, denominator = self._terms(*view.values())
-        state = {"scale_numerator": numerator, "scale_denominator": denominator}
-        return {
-            "measure_scale": Graph(self.measure, view | state, ("scale_response",)),
-            "learn_scale": Graph(
-                self.learn, view | state | {"rate": torch.ones(1)}, as_state(*state)
-            ),
-        }
-
     def measure(
         self, grey: Tensor, box: Tensor, numerator: Tensor, denominator: Tensor
-    ) -> tuple[Tensor]:
-        return (respond(self.dft, numerator / denominator, self._pyramid(grey, box)).flatten(),)
-
-    def learn(
-        self, grey: Tensor, box: Tensor, numerator: Tensor, denominator: Tensor, rate: Tensor
     ) -> tuple[Tensor, Tensor]:
-        new_numerator, new_denominator = self._terms(grey, box)
-        return blend(numerator, new_numerator, rate), blend(denominator, new_denominator, rate)
+        """The response at each size, and the sizes' spectra, from which `terms` can then learn."""
+        spectra = self.spectra(grey, box)
+        product = multiply(numerator / (denominator + RIDGE), spectra).sum(1, keepdim=True)
+        return self.dft.inverse(product).flatten(), spectra
 
-    def _terms(self, grey: Tensor, box: Tensor) -> tuple[Tensor, Tensor]:
-        spectra = self.dft(self._pyramid(grey, box))
-        return conjugate_multiply(spectra, self.label), energy(spectra) + RIDGE
+    def spectra(self, grey: Tensor, box: Tensor) -> Tensor:
+        spectra: Tensor = self.dft(self._pyramid(grey, box))
+        return spectra
+
+    def terms(self, spectra: Tensor, level: Tensor) -> tuple[Tensor, Tensor]:
+        """For a target that has the size of `level`, counted from the middle one."""
+        distance = (self.levels - level) / SIGMA
+        label = self.dft(torch.exp(-0.5 * distance * distance))
+        return conjugate_multiply(spectra, label), energy(spectra)
 
     def _pyramid(self, grey: Tensor, box: Tensor) -> Tensor:
         box = box[0] * (2 / self.side)

@@ -54,10 +54,10 @@ class Overlay:
                 return
 
     def _publish(self, capture: Capture, result: Result | None) -> None:
-        box, score = (result.box, result.score) if result else (None, 0.0)
+        box, score, mask = (result.box, result.score, result.mask) if result else (None, 0.0, None)
         state = "idle" if result is None else "tracking" if box else "lost"
         frame = Decoder().decode(capture.message, capture.time)
-        image = draw_result(frame, box, score, state, self._settings["overlay_size"])
+        image = draw_result(frame, box, score, state, self._settings["overlay_size"], mask)
         for publisher, encode in self._outlets:
             if publisher.get_subscription_count():
                 publisher.publish(encode(capture.message.header, image))

@@ -78,13 +78,13 @@ def polygon_box(message: PolygonStamped) -> Box | None:
     return Box.bounding(points) if points else None
 
 
-def image_message(header: Header, bgr: np.ndarray) -> Image:
-    height, width = bgr.shape[:2]
+def image_message(header: Header, pixels: np.ndarray) -> Image:
+    """From BGR or grey bytes."""
+    height, width = pixels.shape[:2]
+    encoding, step = ("bgr8", 3 * width) if pixels.ndim == 3 else ("mono8", width)
     # Any other type of `data` is checked byte by byte, which takes a second.
-    data = array.array("B", bgr.tobytes())
-    return Image(
-        header=header, height=height, width=width, encoding="bgr8", step=3 * width, data=data
-    )
+    data = array.array("B", pixels.tobytes())
+    return Image(header=header, height=height, width=width, encoding=encoding, step=step, data=data)
 
 
 def jpeg_message(header: Header, bgr: np.ndarray) -> CompressedImage:

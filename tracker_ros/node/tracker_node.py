@@ -20,6 +20,7 @@ from tracker_ros.longterm.history import Capture
 from tracker_ros.node import detections, parameters
 from tracker_ros.node.box_inputs import BoxInputs
 from tracker_ros.node.health import Health
+from tracker_ros.node.masks import MaskPublisher
 from tracker_ros.node.overlay import Overlay
 from tracker_ros.node.plumbing import Complaints, nanoseconds, steady_timer
 from tracker_ros.node.process import ExitError, run_node
@@ -68,7 +69,12 @@ class TrackerNode(LifecycleNode):
         self._steering = Steering(self, self._settings, self._complaints.add)
         self._overlay = Overlay(self, self._settings, self._complaints.add)
         self._threads.callback(self._overlay.close)
-        listeners: list[Listener] = [self._health, self._steering, self._overlay]
+        listeners: list[Listener] = [
+            self._health,
+            self._steering,
+            self._overlay,
+            MaskPublisher(self),
+        ]
         if detections.vision_msgs:
             listeners.append(detections.DetectionPublisher(self))
         self._reporter = Reporter(self, listeners)
@@ -83,9 +89,9 @@ class TrackerNode(LifecycleNode):
         Model.load(settings["tracker"], settings["model"])
         self._selector.renew()
         cv2.setNumThreads(settings["threads"])
-        make = partial(
-            Tracker, settings["tracker"], **{name: settings[name] for name in TRACKER_OPTIONS}
-        )
+        options = {name: settings[name] for name in TRACKER_OPTIONS}
+        self._loading = "loading the tracker"
+        make = partial(Tracker, settings["tracker"], progress=self._note_progress, **options)
         self._worker = Worker(make, self._reporter, settings, self._complaints.add)
         return TransitionCallbackReturn.SUCCESS
 
@@ -144,6 +150,9 @@ class TrackerNode(LifecycleNode):
         if self._reporter.state == "idle":
             self._overlay(capture, None)
 
+    def _note_progress(self, message: str) -> None:
+        self._loading = message
+
     def _hold_still(self, stamp: int, capture: Capture) -> None:
         if self._worker:
             self._worker.hold("rviz", stamp, capture)
@@ -190,7 +199,7 @@ class TrackerNode(LifecycleNode):
         if worker.failure:
             return DiagnosticStatus.ERROR, worker.failure
         if not worker.backend:
-            return DiagnosticStatus.WARN, "loading the tracker; a first start builds its engines"
+            return DiagnosticStatus.WARN, self._loading
         newest = worker.newest
         silence = time.monotonic() - (newest.received if newest else self._activated_at)
         if silence > self._settings["silence_timeout"]:

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from tracker_ros import Box, InputError, Result, Tracker
 from tracker_ros.encodings import Decoder
 from tracker_ros.longterm.history import Capture, History
+from tracker_ros.longterm.track import GAP_SECONDS
 from tracker_ros.node.requests import Request, Requests
 
 if TYPE_CHECKING:
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 CATCH_UP_SECONDS = 0.5
+LONGEST_STRIDE = 0.8 * GAP_SECONDS
 
 
 class Worker:
@@ -152,7 +154,12 @@ class Worker:
         """The newest image; while catching up, as small a stride as the deadline allows."""
         backlog = self._backlog()
         steps_left = (self._catch_up_by - time.monotonic()) / max(self._step_seconds, 1e-3)
-        return backlog[math.ceil(len(backlog) / max(steps_left, 1)) - 1]
+        stride = backlog[: math.ceil(len(backlog) / max(steps_left, 1))]
+        if self._catch_up_by and self._position:
+            # A longer stride would count as a break in the images, and lose the target.
+            within = [c for c in stride if c.time - self._position.time <= LONGEST_STRIDE]
+            stride = within if within and self._step_seconds < LONGEST_STRIDE / 2 else stride
+        return stride[-1]
 
     def _start(self, tracker: Tracker, request: Request, capture: Capture, stops: int) -> None:
         decoder = Decoder()
@@ -179,7 +186,7 @@ class Worker:
             self._step_seconds = time.monotonic() - started
             if stops == self._stops:
                 self._position, self.failure = capture, None
-                self._answer(capture, result, is_present or started >= self._catch_up_by)
+                self._answer(capture, result, is_present or not self._catch_up_by)
 
     def _answer(self, capture: Capture, result: Result, is_present: bool) -> None:
         now, self._lost_reason = time.monotonic(), result.reason or self._lost_reason
@@ -191,6 +198,8 @@ class Worker:
             else:
                 self._catch_up_by, self._answered_at = 0.0, now
                 self._reporter.answer(capture, result._replace(reason=self._lost_reason))
+        elif not self._alarm:
+            self._answered_at = now  # It is catching up, not stuck.
 
     def _skip(
         self, capture: Capture, request: Request | None, error: InputError, stops: int

@@ -8,8 +8,12 @@ from typing import NamedTuple
 
 from tracker_ros.frame import Frame
 from tracker_ros.geometry import Box
+from tracker_ros.mask import Mask
 from tracker_ros.runtime.base import Runtime
 from tracker_ros.runtime.model import Model
+
+LESSON_SECONDS = 0.09
+"""Views closer in time than this teach nothing new."""
 
 
 @dataclass(frozen=True)
@@ -19,12 +23,13 @@ class Candidate:
     """In 0..1, on the tracker's own scale."""
     window: Box
     """The region that was searched."""
+    mask: Mask | None = None
 
 
 class Calibration(NamedTuple):
     """Logistic weights that turn evidence into the chance that a box is on the target.
 
-    The fields after `bias` weigh the same fields of `longterm.confidence.Evidence`.
+    The fields from `score` to `jump` weigh the same fields of `longterm.confidence.Evidence`.
     """
 
     bias: float
@@ -34,10 +39,17 @@ class Calibration(NamedTuple):
     shortfall: float
     rivalry: float
     jump: float
+    trust: float = 0.0
+    """No weight: the share of its own score that a tracker keeps when the memory disowns a box."""
 
 
 class ShortTermTracker(ABC):
     calibration: Calibration
+    tiles_a_frame = 2
+    """What the search for a lost target may spend: about as much as this tracker's own frame."""
+    lesson_seconds = LESSON_SECONDS
+    first_mask: Mask | None = None
+    """From trackers that segment: what `start` took to be the target."""
 
     @abstractmethod
     def __init__(self, model: Model, runtime: Runtime) -> None: ...

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import itertools
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from tracker_ros.frame import Frame
@@ -13,6 +15,9 @@ from tracker_ros.runtime.model import Model
 from tracker_ros.trackers.base import Calibration, Candidate, ShortTermTracker
 from tracker_ros.trackers.peaks import find_peaks, refine, squared_distances
 from tracker_ros.trackers.search_crop import CropSettings, SearchCrop, compounded
+
+CONTEXT_PATCHES = (-1, 0), (0, -1), (1, 0), (0, 1)
+"""In target widths and heights."""
 
 
 @dataclass(frozen=True)
@@ -26,17 +31,32 @@ class CacfSettings(CropSettings):
     """The spread of the motion prior, in crop sides."""
 
 
+class SplitCrop(SearchCrop):
+    """Grey pixels and coarse colours, which OpenCV makes several times faster than a graph does."""
+
+    def _describe(self, crops: list[np.ndarray]) -> None:
+        (crop,) = crops
+        grey, colours = cv2.cvtColor(crop, cv2.COLOR_BGR2GRAY), crop
+        for _ in range(2):  # Halving has a fast path.
+            colours = cv2.resize(colours, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+        self._runtime.run("describe", grey_crop=grey, colour_crop=colours)
+
+
 class Cacf(ShortTermTracker):
     calibration = Calibration(-6.9, 4.0, 10.0, -1.5, -2.0, -2.0, -0.7)
+    tiles_a_frame = 1
 
     def __init__(self, model: Model, runtime: Runtime) -> None:
         self._settings, self._runtime = model.settings_as(CacfSettings), runtime
-        self._crop = SearchCrop(runtime, self._settings)
+        self._crop = SplitCrop(runtime, self._settings)
 
     def start(self, frame: Frame, box: Box) -> None:
-        self._crop.show(frame, self._crop.window_for(box))
-        self._crop.frames_since_lesson(frame)
-        self._learn(box, 1.0, 1.0, 1.0)
+        self._crop.start(frame, self._crop.window_for(box))
+        self._sides = itertools.cycle(CONTEXT_PATCHES)
+        self._sized: tuple[Candidate, float] | None = None
+        self._scale_level(box)
+        for count in range(1, len(CONTEXT_PATCHES) + 1):
+            self._learn(box, 0.0, [1 / count] * 3)
 
     def locate(self, frame: Frame, prior: Box) -> list[Candidate]:
         settings, window = self._settings, self._crop.window_for(prior)
@@ -48,32 +68,39 @@ class Cacf(ShortTermTracker):
         response = (1 - share) * maps["response"] + share * maps["colour_response"]
         nearness = np.exp(-0.5 / settings.reach**2 * squared_distances(cells))
 
-        candidates: list[Candidate] = []
-        for peak in find_peaks(response * nearness, count=3, radius=cells // 8):
-            box = Box.around(*peak.in_image(window, cells), prior.w, prior.h)
-            if not candidates:
-                box = box.grown(self._scale_change(box))
-            score = min(max(float(response[peak.row, peak.column]), 0.0), 1.0)
-            candidates.append(Candidate(box, score, window))
-        return candidates
+        best, *others = (
+            Candidate(
+                Box.around(*peak.in_image(window, cells), prior.w, prior.h),
+                min(max(float(response[peak.row, peak.column]), 0.0), 1.0),
+                window,
+            )
+            for peak in find_peaks(response * nearness, count=2, radius=cells // 8)
+        )
+        # Size changes slowly, so it is measured only as often as it is learned.
+        if self._crop.is_lesson_due(frame):
+            level = self._scale_level(best.box)
+            best = Candidate(best.box.grown(settings.scale_step**level), best.score, window)
+            self._sized = best, level
+        return [best, *others]
 
     def learn(self, frame: Frame, candidate: Candidate) -> None:
         settings, frames = self._settings, self._crop.frames_since_lesson(frame)
-        rates = settings.filter_rate, settings.colour_rate, settings.scale_rate
         self._crop.show(frame, candidate.window)
-        self._learn(candidate.box, *(compounded(rate, frames) for rate in rates))
+        if not self._sized or self._sized[0] is not candidate:
+            self._scale_level(candidate.box)
+            self._sized = candidate, 0.0
+        rates = settings.filter_rate, settings.colour_rate, settings.scale_rate
+        self._learn(candidate.box, self._sized[1], [compounded(rate, frames) for rate in rates])
 
-    def _learn(self, box: Box, filter_rate: float, colour_rate: float, scale_rate: float) -> None:
+    def _learn(self, box: Box, level: float, rates: list[float]) -> None:
+        """The context patches take turns: the running average then holds them all."""
         in_crop = self._crop.as_input(box)
-        self._runtime.run("learn", box=in_crop, rates=[filter_rate, colour_rate])
-        self._runtime.run("learn_scale", box=in_crop, rate=[scale_rate])
+        self._runtime.run("learn", box=in_crop, side=next(self._sides), level=[level], rates=rates)
 
-    def _scale_change(self, box: Box) -> float:
-        """The factor by which the target at `box` is larger than `box`."""
-        response = self._runtime.run("measure_scale", box=self._crop.as_input(box))[
-            "scale_response"
-        ]
-        if response.max() <= 0:
-            return 1.0
-        level = refine(response, int(np.argmax(response))) - len(response) // 2
-        return float(self._settings.scale_step**level)
+    def _scale_level(self, box: Box) -> float:
+        """By how many scale steps the target at `box` is larger than `box`."""
+        measured = self._runtime.run("measure_scale", box=self._crop.as_input(box))
+        response = measured["scale_response"]
+        if not response.max() > 0:
+            return 0.0
+        return refine(response, int(np.argmax(response))) - len(response) // 2

@@ -25,16 +25,22 @@ class Peak(NamedTuple):
 
 def find_peaks(response: np.ndarray, count: int, radius: int) -> list[Peak]:
     """Up to `count` maxima, the highest first, that each top all within `radius` cells."""
-    tops = response >= cv2.dilate(response, np.ones((2 * radius + 1,) * 2, np.uint8))
-    indices = np.flatnonzero(tops)
+    if count == 1:
+        highest = [response.argmax()]
+    else:
+        tops = response >= cv2.dilate(response, np.ones((2 * radius + 1,) * 2, np.uint8))
+        (indices,) = tops.ravel().nonzero()
+        highest = indices[(-response.ravel()[indices]).argsort(kind="stable")[: 4 * count]].tolist()
     peaks: list[Peak] = []
-    for index in indices[np.argsort(-response.ravel()[indices], kind="stable")[: 4 * count]]:
+    for index in highest:
         row, column = divmod(int(index), response.shape[1])
         if any(max(abs(row - p.row), abs(column - p.column)) <= radius for p in peaks):
             continue  # Equal cells of one flat top.
         x, y = refine(response[row], column), refine(response[:, column], row)
         peaks.append(Peak(x + 0.5, y + 0.5, row, column))
-    return peaks[:count]
+        if len(peaks) == count:
+            break
+    return peaks
 
 
 def refine(values: np.ndarray, index: int) -> float:

@@ -43,8 +43,7 @@ class Recrn(ShortTermTracker):
 
     def start(self, frame: Frame, box: Box) -> None:
         window = self._crop.window_for(box)
-        self._crop.show(frame, window)
-        self._crop.frames_since_lesson(frame)
+        self._crop.start(frame, window)
         self._runtime.run("learn", box=self._crop.as_input(box), rates=np.ones((2, 2)))
 
         # The user decides where the target ends, so the head is measured against this box.
@@ -64,7 +63,7 @@ class Recrn(ShortTermTracker):
         posterior = response - 0.5 / settings.reach**2 * squared_distances(cells)
 
         candidates: list[Candidate] = []
-        for peak in find_peaks(posterior, count=3, radius=cells // 10):
+        for peak in find_peaks(posterior, count=2, radius=cells // 10):
             box = self._box_at(peak, maps, prior, window)
             # Real video is harder than the training clips, so the odds are softened and raised.
             score = 0.5 + 0.5 * math.tanh(0.15 * (response[peak.row, peak.column] + 3))

@@ -1,0 +1,110 @@
+"""The tracker's own logic, on masks that a scripted runtime draws from the crop's bright pixels."""
+
+import cv2
+import numpy as np
+import pytest
+
+from tracker_ros import Box
+from tracker_ros.frame import Frame
+from tracker_ros.runtime.model import Model
+from tracker_ros.trackers.sam2 import Sam2
+
+TARGET = Box(280, 200, 60, 80)
+
+
+class Thresholder:
+    """Mask 1 is the red pixels, 2 the green ones and 3 the blue ones; 0 is the red ones too."""
+
+    def __init__(self):
+        self.qualities, self.presence, self.lessons = [0.9] * 4, 8.0, []
+
+    def run(self, graph, **inputs):
+        if graph == "describe":
+            self.crop = cv2.resize(inputs["crop"][0], (64, 64), interpolation=cv2.INTER_AREA)
+        elif graph == "learn":
+            self.lessons.append(inputs)
+        masks = (np.float32(self.crop).transpose(2, 0, 1)[[2, 2, 1, 0]] - 127.5) / 12
+        return {"masks": masks, "qualities": np.array(self.qualities), "presence": [self.presence]}
+
+
+def frame(stamp=0.0, red=(TARGET,), green=()):
+    image = np.zeros((480, 640, 3), np.uint8)
+    for channel, boxes in ((2, red), (1, green)):
+        for x, y, w, h in np.int32(boxes).reshape(-1, 4):
+            image[y : y + h, x : x + w, channel] = 255
+    return Frame(image, stamp)
+
+
+@pytest.fixture
+def runtime():
+    return Thresholder()
+
+
+@pytest.fixture
+def tracker(runtime):
+    tracker = Sam2(Model(None, "sam2", {}, {"crop": 256, "target": 80}, {}), runtime)
+    tracker.start(frame(), TARGET)
+    return tracker
+
+
+def follow(tracker, frames):
+    box = TARGET
+    for image in frames:
+        (best,) = tracker.locate(image, box)
+        tracker.learn(image, best)
+        box = best.box
+    return best
+
+
+def test_box_and_mask_are_on_the_target_and_specks_are_dropped(tracker):
+    moved = TARGET.shifted(17, -9)
+    image = frame(0.03, [moved, Box(220, 150, 14, 14)])
+    (best,) = tracker.locate(image, TARGET)
+    assert best.box == pytest.approx(moved, abs=2)
+    assert cv2.boundingRect(best.mask.render(image.bounds)) == pytest.approx(moved, abs=2)
+
+
+def test_the_parts_of_a_target_behind_a_post_stay_together(tracker):
+    halves = Box(280, 200, 22, 80), Box(318, 200, 22, 80)
+    assert tracker.locate(frame(0.03, halves), TARGET)[0].box.overlap(TARGET) > 0.9
+
+
+@pytest.mark.parametrize(("quality", "takes_other"), [(0.8, False), (0.3, True)])
+def test_a_mask_in_the_expected_place_beats_a_slightly_better_one(
+    tracker, runtime, quality, takes_other
+):
+    runtime.qualities, other = [0, quality, 0.9, 0], TARGET.shifted(70, 0)
+    (best,) = tracker.locate(frame(0.03, green=[other]), TARGET)
+    assert best.box.overlap(other if takes_other else TARGET) > 0.9
+
+
+def test_a_low_object_score_means_absent_whatever_the_masks_show(tracker, runtime):
+    runtime.presence = -5.0
+    (best,) = tracker.locate(frame(0.03), TARGET)
+    assert (best.mask, best.score < 0.1) == (None, True)
+
+
+def test_only_confident_frames_are_remembered_and_older_memories_are_spaced(tracker, runtime):
+    follow(tracker, [frame(index / 30) for index in range(1, 10)])
+    pushes = [lesson["push"] == [True] for lesson in runtime.lessons]
+    assert np.flatnonzero(pushes).tolist() == [0, 1, 5, 9]
+    runtime.qualities = [0.1] * 4
+    follow(tracker, [frame(1.0)])
+    assert len(runtime.lessons) == 10
+
+
+def test_a_part_of_an_object_is_remembered_as_that_part(tracker):
+    head, image = Box(280, 200, 60, 45), frame()
+    tracker.start(image, head)
+    assert Box(*cv2.boundingRect(tracker.first_mask.render(image.bounds))).overlap(head) > 0.9
+
+
+def test_the_crop_widens_with_speed_and_with_time_between_frames(tracker):
+    def crop_side(period, step):
+        tracker.start(frame(), TARGET)
+        boxes = [TARGET.shifted(step * (index % 2), 0) for index in range(1, 20)]
+        return follow(tracker, [frame(period * i, [b]) for i, b in enumerate(boxes, 1)]).window.w
+
+    still = crop_side(1 / 30, 0)
+    assert crop_side(1 / 30, 40) > 1.2 * still
+    assert crop_side(0.3, 0) > 1.3 * still

@@ -1,0 +1,87 @@
+"""The search that SiamFC and CFNet share: scale pyramid, upsampled response, cosine window."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from functools import cache
+
+import cv2
+import numpy as np
+
+from tracker_ros.frame import Frame
+from tracker_ros.geometry import Box
+from tracker_ros.runtime.base import Runtime
+from tracker_ros.trackers.base import Candidate
+from tracker_ros.trackers.peaks import find_peaks
+from tracker_ros.trackers.search_crop import CropSettings, SearchCrop
+
+UPSAMPLED_STRIDE = 1
+"""In the crop's pixels. Peaks are then refined to a fraction of that."""
+
+
+@dataclass(frozen=True)
+class PyramidSettings(CropSettings):
+    stride: int
+    scales: int
+    scale_step: float = 1.05
+    scale_penalty: float = 0.985
+    scale_rate: float = 0.5
+    window_influence: float = 0.2
+    full_score: float = 1.0
+    """The share of the first view's own response that scores 1."""
+
+
+class Pyramid:
+    def __init__(self, runtime: Runtime, settings: PyramidSettings) -> None:
+        self._runtime, self._settings = runtime, settings
+        levels = np.arange(settings.scales) - settings.scales // 2
+        self.factors = settings.scale_step**levels
+        self._penalties = np.where(levels == 0, 1.0, settings.scale_penalty)
+        self.crop = SearchCrop(runtime, settings, self.factors.tolist())
+        self._perfect = 1.0
+
+    def window_for(self, box: Box) -> Box:
+        context = (box.w + box.h) / 2
+        exemplar = math.sqrt((box.w + context) * (box.h + context))
+        side = exemplar * self._settings.crop / (2 * self._settings.target)
+        return Box.around(*box.centre, side, side)
+
+    def measure_first_view(self) -> None:
+        """Responses have no fixed scale, so scores are shares of the first view's own."""
+        peak = float(self._runtime.run("locate")["responses"].max())
+        self._perfect = max(self._settings.full_score * peak, 1e-6)
+
+    def search(self, frame: Frame, prior: Box) -> list[Candidate]:
+        settings, window = self._settings, self.window_for(prior)
+        self.crop.show(frame, window)
+        responses = self._runtime.run("locate")["responses"]
+        side = responses.shape[-1] * settings.stride
+        cells = side // UPSAMPLED_STRIDE
+        maps = [cv2.resize(r, (cells, cells), interpolation=cv2.INTER_CUBIC) for r in responses]
+
+        # A penalty would reward a change of scale if the peaks were negative.
+        peaks = np.array([max(float(response.max()), 1e-9) for response in maps])
+        level = int(np.argmax(peaks * self._penalties))
+        response, factor = maps[level], float(self.factors[level])
+
+        raised = response - response.min()
+        influence = settings.window_influence
+        blended = (1 - influence) * raised / max(raised.sum(), 1e-9) + influence * _hann(cells)
+
+        covered = window.grown(factor * side / settings.crop)
+        size = prior.grown(1 + settings.scale_rate * (factor - 1))[2:]
+        return [
+            Candidate(
+                Box.around(*peak.in_image(covered, cells), *size),
+                min(max(float(response[peak.row, peak.column]) / self._perfect, 0.0), 1.0),
+                window,
+            )
+            for peak in find_peaks(blended, count=2, radius=cells // 6)
+        ]
+
+
+@cache
+def _hann(cells: int) -> np.ndarray:
+    window = np.outer(np.hanning(cells), np.hanning(cells))
+    return np.asarray(window / window.sum(), np.float32)

@@ -1,0 +1,53 @@
+"""SAM 2's graphs, and the bookkeeping of its memory bank, which itself stays on the device."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from tracker_ros.geometry import Box
+from tracker_ros.runtime.base import Runtime
+
+
+class Masks(NamedTuple):
+    logits: np.ndarray
+    """`(4, H, W)`. The first answers a box; the other three are the candidates while tracking."""
+    qualities: np.ndarray
+    """The IoU that the network predicts for each."""
+    presence: float
+    """The object score: a logit, positive if the target is in the crop."""
+
+
+class Segmenter:
+    """Every call is about the crop that the `describe` graph saw last."""
+
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime, self._remembered = runtime, 0
+
+    def prompt(self, box: Box) -> Masks:
+        """Forgets all memories, and segments what is in a box given in the crop's pixels."""
+        self._remembered = 0
+        return _masks(self._runtime.run("prompt", corners=box.corners()[::2]))
+
+    def segment(self) -> Masks:
+        return _masks(self._runtime.run("locate", remembered=[self._remembered]))
+
+    def remember(self, logits: np.ndarray, choice: int, replace: bool = False) -> None:
+        """Stores a mask, with the pointer of the last answer's mask number `choice`.
+
+        The first one stays for good; of the later ones, the bank holds the newest few. With
+        `replace`, this one takes the place of the last.
+        """
+        push = not replace or self._remembered < 2
+        flags = {
+            "choice": np.arange(4) == choice,
+            "is_first": [not self._remembered],
+            "push": [push],
+        }
+        self._runtime.run("learn", mask=logits, **flags)
+        self._remembered += push
+
+
+def _masks(outputs: dict[str, np.ndarray]) -> Masks:
+    return Masks(outputs["masks"], outputs["qualities"], float(outputs["presence"][0]))
