@@ -14,7 +14,7 @@ from tracker_ros.training.stills_table import read_stills_table
 )
 def test_a_table_reads_the_same_however_it_was_saved(tmp_path, text):
     (tmp_path / "boxes.csv").write_bytes(text.encode())
-    expected = [(tmp_path / "cats/a.jpg", (1.5, 2, 30, 40), "cat")]
+    expected = [(tmp_path / "cats/a.jpg", (1.5, 2, 30, 40), "cat", None)]
     assert list(read_stills_table(tmp_path / "boxes.csv")) == expected
 
 

@@ -1,27 +1,55 @@
-"""Write a model folder: ONNX graphs, settings and stored outputs."""
+"""Write a model folder: sam2's from its published weights, or another from a checkpoint."""
 
 from __future__ import annotations
 
 import argparse
 from pathlib import Path
 
+from tracker_ros import InputError
+from tracker_ros.runtime.model import EXPORTED, default_folder
 from tracker_ros.trackers.registry import TRACKERS
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("name", choices=[*TRACKERS, "redetector"])
-    parser.add_argument("--out", type=Path, required=True, metavar="DIR")
     parser.add_argument(
+        "--out",
+        type=Path,
+        metavar="DIR",
+        help="default for sam2: the cache, where the node finds it; else ./NAME-model",
+    )
+    source = parser.add_mutually_exclusive_group()
+    source.add_argument(
         "--from",
         dest="source",
         type=Path,
         metavar="MODEL",
         help="take its weights; default: the shipped model's",
     )
+    source.add_argument(
+        "--checkpoint",
+        type=Path,
+        metavar="PATH",
+        help="the authors' weights: a file for siamfc or cttrack, a folder for sam2",
+    )
 
 
 def run(args: argparse.Namespace) -> None:
-    from tracker_ros.training.export import export_model, load_network
+    from tracker_ros.training.export import export_model
+    from tracker_ros.training.networks import import_network, load_network, stored_settings
 
-    export_model(args.name, *load_network(args.name, args.source), args.out)
-    print(f"Wrote {args.out}")
+    out = args.out
+    if not out and args.name in EXPORTED:
+        out = default_folder(args.name)
+    elif not out and (out := Path(f"{args.name}-model")).exists():
+        raise InputError(f"{out} exists; name it with --out to replace it")
+    if args.checkpoint:
+        export_model(args.name, *import_network(args.name, args.checkpoint), out)
+    else:
+        export_model(
+            args.name,
+            *load_network(args.name, args.source),
+            out,
+            stored_settings(args.name, args.source),
+        )
+    print(f"Wrote {out}")

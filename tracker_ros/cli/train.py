@@ -10,7 +10,7 @@ from tracker_ros.cli import options
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("name", choices=("recrn", "redetector"))
+    parser.add_argument("name", choices=("recrn", "siamfc", "cfnet", "cttrack", "redetector"))
     parser.add_argument("--data", type=Path, nargs="+", required=True, metavar="DIR")
     parser.add_argument(
         "--out", type=Path, required=True, metavar="DIR", help="becomes a model folder"
@@ -23,6 +23,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--steps", type=int, help="default: as many as the shipped model had")
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument(
+        "--terms", default="not stated", metavar="TEXT", help="the data's licence, for the card"
+    )
+    parser.add_argument(
+        "--no-decoder",
+        dest="decoder",
+        action="store_false",
+        help="cttrack without its masked decoder",
+    )
     parser.add_argument("--threads", type=options.positive_int, help="default: all cores")
     parser.add_argument(
         "--compile",
@@ -37,6 +46,6 @@ def run(args: argparse.Namespace) -> None:
         raise InputError("--steps and --seed cannot be negative")
     from tracker_ros.training.job import train_model
 
-    names = "source", "steps", "seed", "threads", "compiled"
+    names = "source", "steps", "seed", "terms", "decoder", "threads", "compiled"
     train_model(args.name, args.data, args.out, **{name: getattr(args, name) for name in names})
     print(f"Wrote {args.out}")

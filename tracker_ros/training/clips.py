@@ -17,7 +17,8 @@ import numpy as np
 from tracker_ros.geometry import Box
 from tracker_ros.training.augment import Camera, recoloured
 from tracker_ros.training.compositing import Pose, draw_cutout, draw_shot
-from tracker_ros.training.corpus import Corpus, Cutout, Shot
+from tracker_ros.training.corpus import Corpus, Cutout
+from tracker_ros.training.shots import Shot
 
 VIEWS = 3
 Item = TypeVar("Item")
@@ -27,8 +28,6 @@ View = tuple[np.ndarray, Box, bool]
 
 @dataclass(frozen=True)
 class ClipStyle:
-    side: int
-    target: float
     shift: float
     """How far the target may be from the centre, in target sizes."""
     size_spread: tuple[float, float, float]
@@ -37,6 +36,8 @@ class ClipStyle:
     new_background: float
     squared: bool = False
     """Whether the target is stretched to about a square."""
+    side: int = 192
+    target: float = 48.0
 
 
 class ClipMaker:
@@ -75,7 +76,7 @@ class ClipMaker:
         rng, video = self._rng, self._pick(self._corpus.videos)
         middle = rng.integers(len(video))
         gaps = rng.integers(-40, 41), 0, rng.integers(-8, 9)
-        shots = [video[np.clip(middle + gap, 0, len(video) - 1)] for gap in gaps]
+        shots = [video[int(np.clip(middle + gap, 0, len(video) - 1))] for gap in gaps]
         return self._photographs(shots, change=0.35)
 
     def _from_still(self) -> list[View]:

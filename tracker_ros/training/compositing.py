@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from tracker_ros.geometry import Box
-from tracker_ros.training.corpus import Shot
+from tracker_ros.training.shots import Shot
 
 BEND_KNOTS = 5
 

@@ -1,30 +1,34 @@
-"""Training material in memory: labelled videos, boxed stills, masked objects and backgrounds."""
+"""Training material: labelled videos, boxed stills, masked objects and backgrounds."""
 
 from __future__ import annotations
 
 from collections import defaultdict
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import cv2
 import numpy as np
+from PIL import Image
+from tqdm import tqdm
 
 from tracker_ros.errors import InputError
-from tracker_ros.evaluation.sequences import Sequence, find_sequences
+from tracker_ros.evaluation.sequences import find_sequences
 from tracker_ros.geometry import Box
-from tracker_ros.training.stills_table import read_stills_table
+from tracker_ros.training import shots
+from tracker_ros.training.coco import find_annotations, read_coco
+from tracker_ros.training.shots import SMALLEST_SIDE, Lazy, Shot
+from tracker_ros.training.stills_table import Still, read_stills_table
 from tracker_ros.video import list_images, read_image
 
-KEPT_SIZE = 72.0
-"""Targets are shrunk to this on loading: no crop shows more, and warping then does not alias."""
-SMALLEST_SIDE = 10.0
-SCENE_SIDE = 384
-
-
-class Shot(NamedTuple):
-    image: np.ndarray
-    box: Box
+HELD_OUT = slice(9, None, 20)
+MOST_CUTOUTS = 20_000
+LARGEST_SHARE = 0.6
+"""Of its image. A larger box leaves no surroundings to tell it from."""
+EXIF_ORIENTATION, FIRST_TURNED = 274, 5
+Item = TypeVar("Item")
 
 
 class Cutout(NamedTuple):
@@ -34,11 +38,17 @@ class Cutout(NamedTuple):
 
 @dataclass
 class Corpus:
-    videos: list[list[Shot]] = field(default_factory=list)
-    stills: list[Shot] = field(default_factory=list)
-    cutouts: list[Cutout] = field(default_factory=list)
-    scenes: list[np.ndarray] = field(default_factory=list)
-    by_label: dict[str, list[Cutout]] = field(default_factory=lambda: defaultdict(list))
+    videos: Sequence[Sequence[Shot]] = ()
+    stills: Sequence[Shot] = ()
+    cutouts: Sequence[Cutout] = ()
+    scenes: Sequence[np.ndarray] = ()
+
+    @cached_property
+    def by_label(self) -> dict[str, list[Cutout]]:
+        groups = defaultdict(list)
+        for cutout in self.cutouts:
+            groups[cutout.label].append(cutout)
+        return groups
 
     def counts(self) -> dict[str, int]:
         return {
@@ -46,65 +56,98 @@ class Corpus:
         }
 
 
-def load_corpus(folders: list[Path]) -> Corpus:
-    """Reads labelled sequences, `boxes.csv` tables and `scenes` folders below each folder."""
-    corpus = Corpus()
-    for folder in folders:
-        corpus.videos += filter(None, map(_shots, find_sequences(folder)))
-        for table in sorted(folder.rglob("boxes.csv")):
-            _add_stills(corpus, table)
-        for scenes in sorted(filter(Path.is_dir, folder.glob("scenes/**"))):
-            for image in map(read_image, list_images(scenes)):
-                corpus.scenes.append(_resized(image, SCENE_SIDE / max(image.shape)))
-    if not corpus.videos and not corpus.stills:
-        names = ", ".join(map(str, folders))
-        raise InputError(f"{names}: no labelled sequence or boxes.csv with a usable box")
-    if not corpus.scenes:
-        corpus.scenes = [shot.image for shot in corpus.stills + [v[0] for v in corpus.videos]]
-    return corpus
+class Material(NamedTuple):
+    videos: list[Sequence[Shot]]
+    images: list[list[Still]]
+    scenes: list[Path]
 
 
-def _shots(sequence: Sequence) -> list[Shot]:
-    return [
-        _shrunk(image, Box(*box))
-        for image, box in zip(sequence.frames(), sequence.boxes, strict=True)
-        if box[2:].min() >= SMALLEST_SIDE
+def load_corpus(folders: list[Path]) -> tuple[Corpus, Corpus | None]:
+    """What to train on, and what is held out for validation if there is enough."""
+    found = [_material(folder) for folder in folders]
+    videos = _split([video for material in found for video in material.videos])
+    images = _split([image for material in found for image in material.images])
+    scenes = _split([scene for material in found for scene in material.scenes])
+    kept, held = map(Material, videos, images, scenes)
+    if not held.videos:
+        for index, video in enumerate(kept.videos):
+            if (tail := len(video) // 10) >= 2:
+                kept.videos[index] = video[:-tail]
+                held.videos.append(video[-tail:])
+    corpus, held_out = _corpus(kept), _corpus(held)
+    if not (corpus.videos or corpus.stills):
+        raise InputError(f"{', '.join(map(str, folders))}: too few usable boxes to train on")
+    return corpus, held_out if held_out.videos or held_out.stills else None
+
+
+def _material(folder: Path) -> Material:
+    sequences = tqdm(find_sequences(folder), "reading videos", disable=None, leave=False)
+    videos = list(filter(None, map(shots.video_shots, sequences)))
+    images: dict[Path, list[Still]] = defaultdict(list)
+    tables = [(read_stills_table, path) for path in sorted(folder.rglob("boxes.csv"))]
+    for read, table in tables + [(read_coco, path) for path in find_annotations(folder)]:
+        for still in read(table):
+            if not still.box.intersection(_bounds(still.image)).area:
+                raise InputError(f"{table}: a box is outside its image, {still.image.name}")
+            if min(still.box[2:]) >= SMALLEST_SIDE:
+                images[still.image].append(still)
+    scene_folders = sorted(filter(Path.is_dir, folder.glob("scenes/**")))
+    if folder.name == "scenes":
+        scene_folders = sorted(filter(Path.is_dir, folder.glob("**")))
+    scenes = [path for scenes in scene_folders for path in list_images(scenes)]
+    if not (videos or images or scenes):
+        raise InputError(
+            f"{folder}: no labelled sequence, boxes.csv or COCO file "
+            f"with a box of at least {SMALLEST_SIDE:g} pixels a side"
+        )
+    return Material(videos, list(images.values()), scenes)
+
+
+def _split(items: list[Item]) -> tuple[list[Item], list[Item]]:
+    kept = list(items)
+    del kept[HELD_OUT]
+    return kept, items[HELD_OUT]
+
+
+def _corpus(material: Material) -> Corpus:
+    objects = [still for image in material.images for still in image]
+    roomy = [
+        (s.image, s.box) for s in objects if s.box.area < LARGEST_SHARE * _bounds(s.image).area
     ]
+    masked = [still for still in objects if still.mask is not None]
+    masked = masked[:: 1 + len(masked) // MOST_CUTOUTS]
+    cutouts = filter(None, map(_cutout, tqdm(masked, "reading masks", disable=None, leave=False)))
+    stills = Lazy(shots.read_shot, roomy)
+    scenes = Lazy(
+        shots.read_scene, material.scenes or [image[0].image for image in material.images]
+    )
+    firsts = Lazy(lambda video: video[0].image, material.videos)
+    return Corpus(material.videos, stills, list(cutouts), scenes or firsts)
 
 
-def _add_stills(corpus: Corpus, table: Path) -> None:
-    seen = set()
-    for path, box, label in read_stills_table(table):
-        mask = path.with_suffix(".png")
-        has_mask = path not in seen and mask != path and mask.is_file()
-        seen.add(path)
-        if min(box.w, box.h) < SMALLEST_SIDE:
-            continue
-        image = read_image(path)
-        if box.area < 0.6 * image.shape[0] * image.shape[1]:
-            corpus.stills.append(_shrunk(image, box))
-        if has_mask:
-            _add_cutout(corpus, image, mask, label)
+@cache
+def _bounds(path: Path) -> Box:
+    """From the header alone, turned as OpenCV will turn the image."""
+    try:
+        with Image.open(path) as image:
+            is_turned = image.getexif().get(EXIF_ORIENTATION, 1) >= FIRST_TURNED
+            return Box(0, 0, *(image.size[::-1] if is_turned else image.size))
+    except (OSError, Image.DecompressionBombError):
+        raise InputError(f"{path}: not a readable image") from None
 
 
-def _add_cutout(corpus: Corpus, image: np.ndarray, mask_path: Path, label: str) -> None:
-    mask = np.where(read_image(mask_path, cv2.IMREAD_GRAYSCALE) > 0, 255, 0).astype(np.uint8)
-    if mask.shape != image.shape[:2]:
-        raise InputError(f"{mask_path}: the mask and its image differ in size")
+def _cutout(still: Still) -> Cutout | None:
+    image = read_image(still.image)
+    mask = np.zeros(image.shape[:2], np.uint8)
+    if isinstance(still.mask, Path):
+        drawn = read_image(still.mask, cv2.IMREAD_GRAYSCALE)
+        if drawn.shape != mask.shape:
+            raise InputError(f"{still.mask}: the mask and its image differ in size")
+        mask[drawn > 0] = 255
+    else:
+        cv2.fillPoly(mask, [points.astype(np.int32) for points in still.mask or ()], (255,))
     x, y, w, h = cv2.boundingRect(mask)
-    if min(w, h) >= 2 * SMALLEST_SIDE and cv2.countNonZero(mask) > 0.2 * w * h:
-        bgra = np.dstack([image, mask])[y : y + h, x : x + w]
-        cutout = Cutout(_resized(bgra, KEPT_SIZE / np.sqrt(w * h)), label)
-        corpus.cutouts.append(cutout)
-        corpus.by_label[label].append(cutout)
-
-
-def _shrunk(image: np.ndarray, box: Box) -> Shot:
-    small = _resized(image, KEPT_SIZE / box.size)
-    fy, fx = np.divide(small.shape[:2], image.shape[:2])
-    return Shot(small, box.rescaled(fx, fy))
-
-
-def _resized(image: np.ndarray, factor: float) -> np.ndarray:
-    factor = min(factor, 1.0)
-    return cv2.resize(image, None, fx=factor, fy=factor, interpolation=cv2.INTER_AREA)
+    if min(w, h) < 2 * SMALLEST_SIDE or cv2.countNonZero(mask) <= 0.2 * w * h:
+        return None
+    bgra = np.dstack([image, mask])[y : y + h, x : x + w]
+    return Cutout(shots.reduced(bgra, shots.KEPT_SIZE / np.sqrt(w * h)), still.label)

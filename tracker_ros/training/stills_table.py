@@ -6,14 +6,26 @@ import csv
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
 
 from tracker_ros.errors import InputError
 from tracker_ros.evaluation.labels import COLUMN_ALIASES, read_text
 from tracker_ros.geometry import Box, parse_box
 
 
-def read_stills_table(table: Path) -> Iterator[tuple[Path, Box, str]]:
-    """Each row's image, box and label. Lines above the header are a title."""
+class Still(NamedTuple):
+    image: Path
+    box: Box
+    label: str
+    mask: Path | list[np.ndarray] | None = None
+    """An image that is non-zero on the object, or polygons."""
+
+
+def read_stills_table(table: Path) -> Iterator[Still]:
+    """Lines above the header are a title. A `.png` beside an image masks its first object."""
+    seen = set()
     lines = read_text(table).splitlines()
     start, delimiter, names = _header(table, lines)
     rows = csv.reader(lines[start + 1 :], delimiter=delimiter, skipinitialspace=True)
@@ -28,7 +40,11 @@ def read_stills_table(table: Path) -> Iterator[tuple[Path, Box, str]]:
             box = parse_box(sides if delimiter == "," else [s.replace(",", ".") for s in sides])
         except InputError as error:
             raise InputError(f"{table}:{start + 1 + rows.line_num}: {error}") from None
-        yield table.parent / row.get("file", "").replace("\\", "/"), box, row.get("label", "")
+        image = table.parent / row.get("file", "").replace("\\", "/")
+        mask = image.with_suffix(".png")
+        has_mask = image not in seen and mask != image and mask.is_file()
+        seen.add(image)
+        yield Still(image, box, row.get("label", ""), mask if has_mask else None)
 
 
 def _header(table: Path, lines: list[str]) -> tuple[int, str, list[str]]:

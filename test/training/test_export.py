@@ -1,0 +1,66 @@
+import json
+import shutil
+
+import numpy as np
+import onnx
+import pytest
+import torch
+from drawn import START, scene, walk
+
+import tracker_ros
+from tracker_ros.cli.main import main
+from tracker_ros.runtime.cpu import CpuRuntime
+from tracker_ros.runtime.model import Model
+from tracker_ros.runtime.self_check import _read_calls, find_mismatch
+from tracker_ros.training.networks import NETWORKS, load_network
+
+
+@pytest.mark.parametrize("kind", NETWORKS)
+def test_exporting_again_gives_the_shipped_model(tmp_path, kind):
+    assert main(["export", kind, f"--out={tmp_path}"]) == 0
+    exported, shipped = Model.load(kind, tmp_path), Model.load(kind)
+    assert (exported.settings, exported.graphs) == (shipped.settings, shipped.graphs)
+    assert find_mismatch(CpuRuntime(exported), shipped.check_file) is None
+
+
+@pytest.mark.parametrize("kind", NETWORKS)
+@torch.no_grad()
+def test_shipped_graphs_match_their_torch_modules(kind):
+    model, graphs = Model.load(kind), load_network(kind, None)[0].eval().graphs()
+    runtime = CpuRuntime(model)
+    for (_, name), call in sorted(_read_calls(model.check_file).items()):
+        graph, fed = graphs[name], call["in"]
+        inputs = [
+            torch.tensor(fed[key] if key in fed else runtime.read_state(key), dtype=example.dtype)
+            for key, example in graph.inputs.items()
+        ]
+        outputs = runtime.run(name, **fed)
+        for key, expected in zip(graph.outputs, graph.function(*inputs), strict=True):
+            actual = (
+                outputs[key] if key in outputs else runtime.read_state(key.removeprefix("next_"))
+            )
+            assert np.linalg.norm(actual - expected.numpy()) <= 1e-3 * expected.norm(), (name, key)
+
+
+def boxes(kind, model):
+    tracker = tracker_ros.create(kind, model=model, backend="cpu")
+    tracker.init(scene(START), START)
+    return [tracker.update(scene(box)).box for box in walk(8)]
+
+
+@pytest.mark.parametrize("kind", ["recrn", "cacf"])
+def test_a_format_1_folder_tracks_with_its_settings_and_can_be_exported_anew(tmp_path, kind):
+    """Format 1 had the weights inside each graph, and other graphs for cacf."""
+    shipped, old = Model.load(kind), tmp_path / "old"
+    old.mkdir()
+    manifest = json.loads((shipped.folder / "model.json").read_text()) | {"format": 1}
+    manifest["settings"]["filter_rate"] = 0.5
+    manifest["graphs"] |= {"learn_scale": {"exact": True}} if kind == "cacf" else {}
+    (old / "model.json").write_text(json.dumps(manifest))
+    shutil.copy(shipped.check_file, old)
+    for graph in shipped.graphs:
+        onnx.save(onnx.load(shipped.graph_file(graph)), old / f"{graph}.onnx")
+
+    assert main(["export", kind, f"--from={old}", f"--out={tmp_path / 'new'}"]) == 0
+    assert Model.load(kind, tmp_path / "new").format == 2
+    assert boxes(kind, old) == boxes(kind, tmp_path / "new") != boxes(kind, None)

@@ -1,0 +1,1 @@
+"""What each network is trained to do with a batch of clips, one file a method."""
