@@ -8,7 +8,7 @@ override VIDEO := $(value VIDEO)
 override BOX := $(value BOX)
 export VIDEO BOX TRACKER
 
-.PHONY: demo setup test lint
+.PHONY: demo setup test test-all lint
 
 demo: .venv/demo.stamp
 	$(BIN)/python -m tracker_ros demo $${VIDEO:+"--video=$$VIDEO"} $${BOX:+"--box=$$BOX"} $${TRACKER:+"--tracker=$$TRACKER"}
@@ -23,6 +23,9 @@ lint: setup
 
 test: lint
 	$(BIN)/python -m pytest -n 2
+
+test-all: lint
+	$(BIN)/python -m pytest -n 2 -m ""
 
 .venv/demo.stamp: setup.py requirements/demo.txt requirements/ros-jazzy.txt
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv

@@ -6,7 +6,7 @@ NAME = "tracker_ros"
 
 setup(
     name=NAME,
-    version="0.1.0",
+    version="0.2.0",
     description="A single-object tracker that says when its target is lost, and finds it again.",
     license="Apache-2.0",
     python_requires=">=3.10",
@@ -25,7 +25,16 @@ setup(
         "cpu": ["onnxruntime", "opencv-python-headless>=4.5"],
         "plots": ["matplotlib"],
         "bags": ["rosbags>=0.10.11"],
-        "train": ["torch>=2.5", "onnx", "onnxscript>=0.5", "safetensors", "huggingface_hub"],
+        "train": [
+            "torch>=2.5",
+            "onnx",
+            "onnxscript>=0.5",
+            "safetensors",
+            "huggingface_hub",
+            "transformers>=5.27,<6",
+            "matplotlib",
+            "onnxruntime",
+        ],
     },
     entry_points={
         "console_scripts": [

@@ -18,6 +18,9 @@ def test_shipped_models_stay_under_40_mb():
 
 
 def test_the_library_and_its_commands_load_no_heavy_module():
-    heavy = "{'torch', 'onnx', 'onnxruntime', 'rclpy', 'matplotlib'}"
-    code = f"import sys, tracker_ros.cli.main; print({heavy} & set(sys.modules))"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+    heavy = "{'torch', 'onnx', 'onnxruntime', 'rclpy', 'matplotlib', 'transformers'}"
+    code = (
+        f"import atexit, sys; atexit.register(lambda: print({heavy} & set(sys.modules)))\n"
+        "from tracker_ros.cli.main import main; main(['--help'])"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).endswith("\nset()\n")

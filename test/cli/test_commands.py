@@ -1,4 +1,5 @@
 import csv
+import json
 import subprocess
 import sys
 from contextlib import closing
@@ -118,3 +119,22 @@ def test_eval_reports_the_rest_when_one_sequence_is_broken(folder, tmp_path, cap
     printed = capsys.readouterr()
     assert "recrn walk" in printed.out
     assert "broken: the first label" in printed.err
+
+
+def test_eval_can_feed_only_some_frames(folder, tmp_path):
+    assert main(["eval", str(folder), "--every=5", f"--out={tmp_path}"]) == 0
+    boxes = read_boxes(tmp_path / "walk.txt")
+    assert len(boxes) == 4
+    assert Box(*boxes[2]).overlap(BOXES[10]) > 0.7
+
+
+def test_bench_writes_a_table_and_the_same_as_json(tmp_path, capsys):
+    out = tmp_path / "bench.json"
+    options = ["--tracker", "cacf", "kcf", "--size=480p", "--frames=6", f"--out={out}"]
+    assert main(["bench", *options]) == 0
+    ours, peer = json.loads(out.read_text())["results"]
+    times = ours["tracking"]
+    assert (times["frames"], ours["lost"]["frames"], peer["backend"]) == (6, 6, "opencv")
+    assert times["crop"] + times["graph"] + times["rest"] == pytest.approx(times["mean"], abs=0.01)
+    assert min(times["crop"], times["graph"], ours["peak_mb"]) > 0
+    assert f"{times['median']:.2f}" in capsys.readouterr().out.split("480p cacf")[1].split()

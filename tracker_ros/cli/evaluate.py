@@ -35,8 +35,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--only", nargs="+", metavar="NAME", help="just these sequences")
     parser.add_argument(
-        "--nano-models", type=Path, metavar="DIR", help="NanoTrack's two ONNX files"
+        "--every",
+        type=options.positive_int,
+        default=1,
+        metavar="N",
+        help="feed and score only every Nth frame, as on a slow machine",
     )
+    options.add_nano_models(parser)
     options.add_tracker_options(parser)
 
 
@@ -62,7 +67,7 @@ def run(args: argparse.Namespace) -> None:
         for sequence in sequences:
             progress.set_description(sequence.name)
             try:
-                results = run_sequence(sequence, trackers, progress.update)
+                results = run_sequence(sequence, trackers, progress.update, args.every)
             except InputError as error:  # The hours spent on the others should not be lost.
                 failures.append(str(error))
                 continue

@@ -5,23 +5,26 @@ from __future__ import annotations
 import argparse
 import logging
 import sys
+from importlib import import_module
 
 from tracker_ros import TrackerError, __version__
-from tracker_ros.cli import demo, evaluate, export, select, track, train
 
-COMMANDS = {
-    "demo": demo,
-    "track": track,
-    "select": select,
-    "eval": evaluate,
-    "train": train,
-    "export": export,
-}
+COMMANDS = ("demo", "track", "select", "eval", "bench", "train", "export", "build", "doctor")
 NEEDS_TRAIN = 'pip install ".[train]" in a checkout'
 NEEDS_ROS = "source a ROS 2 installation, or run `make setup` in a checkout"
 REMEDIES = {
     **dict.fromkeys(
-        ("torch", "onnx", "onnx_ir", "onnxscript", "safetensors", "huggingface_hub"), NEEDS_TRAIN
+        (
+            "torch",
+            "onnx",
+            "onnx_ir",
+            "onnxscript",
+            "safetensors",
+            "huggingface_hub",
+            "transformers",
+            "matplotlib",
+        ),
+        NEEDS_TRAIN,
     ),
     **dict.fromkeys(("rclpy", "geometry_msgs", "sensor_msgs", "diagnostic_msgs"), NEEDS_ROS),
 }
@@ -31,7 +34,17 @@ def main(arguments: list[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="tracker-ros", description="Follows one object in video.")
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(dest="command", required=True)
-    for name, module in COMMANDS.items():
+    arguments = sys.argv[1:] if arguments is None else arguments
+    # Only the chosen command is imported, so that doctor runs where the others cannot.
+    names = [name for name in COMMANDS if name in arguments[:1]] or COMMANDS
+    try:
+        modules = {
+            n: import_module(f"tracker_ros.cli.{n.replace('eval', 'evaluate')}") for n in names
+        }
+    except ImportError as error:
+        print(f"error: {error}; `python -m tracker_ros doctor` names the fix", file=sys.stderr)
+        return 1
+    for name, module in modules.items():
         module.add_arguments(
             commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         )
@@ -39,7 +52,7 @@ def main(arguments: list[str] | None = None) -> int:
     logging.basicConfig(format="%(message)s")
     logging.getLogger("tracker_ros").setLevel(logging.INFO)
     try:
-        COMMANDS[args.command].run(args)
+        modules[args.command].run(args)
     except ModuleNotFoundError as error:
         if error.name not in REMEDIES:
             raise

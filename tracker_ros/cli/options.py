@@ -43,6 +43,12 @@ def add_tracker_options(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_nano_models(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--nano-models", type=Path, metavar="DIR", help="NanoTrack's two ONNX files"
+    )
+
+
 def tracker_options(args: argparse.Namespace) -> dict[str, Any]:
     names = "backend", "threads", "lost_threshold", "lost_timeout"
     return {"model": str(args.model or "")} | {name: getattr(args, name) for name in names}

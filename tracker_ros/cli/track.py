@@ -74,7 +74,9 @@ def run(args: argparse.Namespace) -> None:
                 result = tracker.update(frame)
             table.writerow(_row(index, frame, result))
             if overlay:
-                overlay.write(draw_result(frame, result.box, result.score, tracker.state))
+                overlay.write(
+                    draw_result(frame, result.box, result.score, tracker.state, mask=result.mask)
+                )
 
 
 def _timed(video: Video) -> Iterator[Frame]:

@@ -36,6 +36,11 @@ class Peer:
         return Result(Box(*map(float, box)) if found else None, math.nan)
 
 
+def installed_peers(nano_models: Path | None) -> list[str]:
+    built_in = [name for name in ("kcf", "csrt") if hasattr(cv2, f"{PEERS[name]}_create")]
+    return built_in + ["nano"] * bool(nano_models)
+
+
 def _nano_parameters(folder: Path | None) -> Any:
     files = [
         sorted(folder.glob(f"*{part}*.onnx")) if folder else [] for part in ("backbone", "head")

@@ -11,15 +11,17 @@ from tracker_ros import InputError, Tracker
 from tracker_ros.evaluation.metrics import Run
 from tracker_ros.evaluation.peers import Peer
 from tracker_ros.evaluation.sequences import Sequence
+from tracker_ros.frame import NOMINAL_PERIOD
 
 
 def run_sequence(
     sequence: Sequence,
     trackers: Mapping[str, Tracker | Peer],
     on_frame: Callable[[], object] = lambda: None,
+    every: int = 1,
 ) -> dict[str, Run]:
     """Trackers take turns on each frame, so that their times meet the same machine load."""
-    truth = sequence.boxes
+    truth = sequence.boxes[::every]
     if np.isnan(truth[0, 0]):
         raise InputError(f"{sequence.name}: the first label must show the target")
     unknown = np.full(len(truth), np.nan)
@@ -27,15 +29,18 @@ def run_sequence(
         name: Run(truth, np.full_like(truth, np.nan), unknown.copy(), unknown.copy())
         for name in trackers
     }
-    for index, image in enumerate(sequence.frames()):
+    for number, image in enumerate(sequence.frames()):
+        on_frame()
+        index, is_skipped = divmod(number, every)
+        if is_skipped:
+            continue
         for name, tracker in trackers.items():
             run = runs[name]
             if index:
                 started = time.perf_counter()
-                result = tracker.update(image)
+                result = tracker.update(image, number * NOMINAL_PERIOD)
                 run.seconds[index] = time.perf_counter() - started
             else:
                 result = tracker.init(image, truth[0].tolist())
             run.boxes[index], run.scores[index] = result.box or np.nan, result.score
-        on_frame()
     return runs

@@ -1,0 +1,1 @@
+"""Times trackers beside their peers, for `bench`."""

@@ -1,0 +1,35 @@
+"""The drawn clip that `bench` uses: a target that sways, and then is gone."""
+
+from __future__ import annotations
+
+import math
+
+import cv2
+import numpy as np
+
+from tracker_ros import Box, scenes
+
+SIZES = {"480p": (640, 480), "1080p": (1920, 1080), "4k": (3840, 2160)}
+TARGET = 64
+PERIOD = 90
+
+
+class Clip:
+    """The target has the same pixels at every size, unless `zoom` enlarges the whole scene."""
+
+    def __init__(self, size: str, zoom: bool) -> None:
+        self.size = width, height = SIZES[size]
+        self._factor = height / SIZES["480p"][1] if zoom else 1.0
+        drawn = scenes.backdrop(round(width / self._factor), round(height / self._factor))
+        self._backdrop, self._sprite = cv2.resize(drawn, self.size), scenes.robot()
+
+    def box(self, index: int) -> Box:
+        angle, side = 2 * math.pi * index / PERIOD, TARGET * self._factor
+        box = Box.around(self.size[0] / 2, 0.6 * self.size[1], side, side)
+        return box.shifted(1.5 * side * math.sin(angle), 0.3 * side * math.sin(2 * angle))
+
+    def image(self, index: int, with_target: bool = True) -> np.ndarray:
+        image = self._backdrop.copy()
+        if with_target:
+            scenes.paste(image, self._sprite, self.box(index))
+        return image

@@ -1,0 +1,117 @@
+"""Looks at the libraries, the GPU, the cache and the node's interpreter, and names fixes."""
+
+from __future__ import annotations
+
+import platform
+import sys
+import tempfile
+from collections.abc import Iterator
+from importlib import metadata
+from typing import NamedTuple
+
+from tracker_ros import __version__
+from tracker_ros.checkup import probes
+from tracker_ros.checkup.probes import Outcome
+from tracker_ros.runtime.model import cache_folder
+
+OPENCV_WHEELS = [f"opencv-{a}python{b}" for a in ("", "contrib-") for b in ("", "-headless")]
+GPU_MODULES = "cuda.bindings", "tensorrt"
+
+
+class Finding(NamedTuple):
+    subject: str
+    text: str
+    fix: str | None = None
+    is_fault: bool = False
+    """False for what only limits the choice, such as having no GPU."""
+
+
+class Environment:
+    def __init__(self) -> None:
+        names = "numpy", "cv2", "onnxruntime", *GPU_MODULES, "rclpy"
+        self._modules = {name: probes.version(name) for name in names}
+        self._gpu = probes.gpu() if self._has("cuda.bindings") else None
+
+    @property
+    def can_track(self) -> bool:
+        return self._has("numpy", "cv2")
+
+    @property
+    def backends(self) -> list[str]:
+        has_gpu = bool(self._gpu and self._gpu.ok and self._has(*GPU_MODULES))
+        return ["cpu"] * self._has("onnxruntime") + ["tensorrt"] * has_gpu
+
+    def findings(self) -> Iterator[Finding]:
+        yield Finding("tracker_ros", __version__)
+        yield Finding(
+            "python", f"{platform.python_version()}, {platform.machine()}, {sys.executable}"
+        )
+        for name, outcome in self._modules.items():
+            yield self._module(name, outcome)
+        if len(wheels := [name for name in OPENCV_WHEELS if _is_installed(name)]) > 1:
+            fix = f"pip uninstall {' '.join(wheels)}, then install only one of them"
+            yield Finding("opencv", "several wheels overwrite each other's cv2", fix, True)
+        yield self._gpu_finding()
+        if self.backends:
+            yield Finding("back end", f"auto tries {' first, then '.join(self.backends[::-1])}")
+        else:
+            yield Finding("back end", "none", "install one; see docs/install.md", True)
+        yield _cache()
+        if (python := probes.node_interpreter()) and python != sys.executable:
+            yield self._interpreter(python)
+
+    def _has(self, *names: str) -> bool:
+        return all(self._modules[name].ok for name in names)
+
+    def _module(self, name: str, outcome: Outcome) -> Finding:
+        if outcome.ok:
+            return Finding(name, outcome.text)
+        fix = {
+            "numpy": "install NumPy 1.21 or later",
+            "cv2": "apt install python3-opencv, or without ROS: pip install opencv-python-headless",
+            "onnxruntime": 'for the CPU: pip install onnxruntime "numpy<2"',
+            "cuda.bindings": "for a GPU: pip install cuda-bindings, of your CUDA's major version",
+            "tensorrt": "for a GPU: TensorRT 10.3 to 11; a venv may need --system-site-packages",
+            "rclpy": "for the node: source a ROS 2 installation made for this Python version",
+        }[name]
+        is_numpy_2 = self._has("numpy") and not self._modules["numpy"].text.startswith("1.")
+        blames_numpy = any(word in outcome.text for word in ("numpy", "_ARRAY_API"))
+        if is_numpy_2 and blames_numpy and not outcome.is_missing:
+            fix = 'it was built for NumPy 1: pip install "numpy<2"'
+        text = "not installed" if outcome.is_missing else outcome.text
+        return Finding(name, text, fix, name in ("numpy", "cv2") or not outcome.is_missing)
+
+    def _gpu_finding(self) -> Finding:
+        if self._gpu is None or self._gpu.ok:
+            return Finding("gpu", self._gpu.text if self._gpu else "unknown without cuda-bindings")
+        fix = (
+            "for a GPU: install NVIDIA's driver (in a container, pass the GPU in), "
+            'and match cuda-bindings to its CUDA; JetPack 6 needs "cuda-bindings<13"'
+        )
+        return Finding("gpu", self._gpu.text, fix, self._has("tensorrt"))
+
+    def _interpreter(self, python: str) -> Finding:
+        needed = [n for n, outcome in self._modules.items() if outcome.ok and n != "rclpy"]
+        lacking = [name for name in needed if not probes.version(name, python).ok]
+        if not lacking:
+            return Finding("node's python", python)
+        fix = (
+            f"rebuild with this one: {sys.executable} -m colcon build --packages-select tracker_ros"
+        )
+        return Finding("node's python", f"{python} cannot import {', '.join(lacking)}", fix, True)
+
+
+def _cache() -> Finding:
+    folder = cache_folder()
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryFile(dir=folder, buffering=0) as probe:
+            probe.write(bytes(1 << 16))
+    except OSError as error:
+        fix = "engines are rebuilt at every start; set TRACKER_ROS_CACHE to a writable folder"
+        return Finding("cache", f"{folder}: {error.strerror}", fix)
+    return Finding("cache", f"{folder}, {len(list(folder.glob('engines/*/*.engine')))} engines")
+
+
+def _is_installed(distribution: str) -> bool:
+    return any(metadata.distributions(name=distribution))

@@ -1,0 +1,84 @@
+"""Time our trackers beside OpenCV's, on a drawn clip at several image sizes."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import platform
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import cv2
+from tqdm import tqdm
+
+from tracker_ros import Tracker, __version__
+from tracker_ros.benchmark import timing
+from tracker_ros.benchmark.clip import SIZES, Clip
+from tracker_ros.benchmark.table import format_table
+from tracker_ros.cli import options
+from tracker_ros.evaluation.peers import PEERS, Peer, installed_peers
+from tracker_ros.runtime.model import EXPORTED
+from tracker_ros.trackers.registry import TRACKERS
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--tracker",
+        nargs="+",
+        action="extend",
+        choices=[*TRACKERS, *PEERS],
+        help="default: the shipped ones, and the peers that are installed",
+    )
+    parser.add_argument(
+        "--size", nargs="+", type=str.lower, choices=SIZES, default=list(SIZES), help="default: all"
+    )
+    parser.add_argument("--zoom", action="store_true", help="let the target grow with the image")
+    parser.add_argument(
+        "--frames",
+        type=options.positive_int,
+        default=200,
+        help="with the target, and as many without; default: %(default)s",
+    )
+    parser.add_argument(
+        "--out",
+        type=Path,
+        default=Path("out/bench.json"),
+        metavar="JSON",
+        help="default: %(default)s",
+    )
+    options.add_nano_models(parser)
+    options.add_tracker_options(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from tracker_ros.benchmark.footprint import footprint  # It needs a Unix.
+
+    shipped = [name for name in TRACKERS if name not in EXPORTED]
+    names = args.tracker or shipped + installed_peers(args.nano_models)
+    makers: dict[str, Callable[[], Tracker | Peer]] = {
+        name: partial(Peer, name, args.nano_models)
+        if name in PEERS
+        else partial(Tracker, name, **options.tracker_options(args))
+        for name in names
+    }
+    cv2.setNumThreads(args.threads)
+    args.out.parent.mkdir(parents=True, exist_ok=True)
+    clips = {size: Clip(size, args.zoom) for size in args.size}
+    trackers = {(size, name): make() for size in clips for name, make in makers.items()}
+    backends = {
+        key: timing.instrument(tracker).backend if isinstance(tracker, Tracker) else "opencv"
+        for key, tracker in trackers.items()
+    }
+    with tqdm(total=timing.frame_count(args.frames), unit="frame", disable=None) as progress:
+        times = timing.time_clips(clips, trackers, args.frames, progress.update)
+    rows = [
+        {"size": size, "tracker": name, "backend": backends[size, name], **times[size, name]}
+        | footprint(makers[name], clips[size], args.threads)
+        for size, name in tqdm(trackers, "start-up and memory", disable=None, leave=False)
+    ]
+    print(format_table(rows, next((n for n in ("nano", "csrt") if n in names), names[0])))
+    setup = {"version": __version__, "opencv": cv2.__version__, "machine": platform.machine()}
+    setup |= {"threads": args.threads, "zoom": args.zoom}
+    args.out.write_text(json.dumps(setup | {"results": rows}, indent=2) + "\n")
+    print(f"Wrote {args.out}")
