@@ -26,7 +26,8 @@ setup(
         "plots": ["matplotlib"],
         "bags": ["rosbags>=0.10.11"],
         "train": [
-            "torch>=2.5",
+            "torch>=2.6",
+            "cachetools",
             "onnx",
             "onnxscript>=0.5",
             "safetensors",

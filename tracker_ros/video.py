@@ -27,9 +27,12 @@ def list_images(folder: Path) -> list[Path]:
 
 
 def read_image(path: Path, flags: int = cv2.IMREAD_COLOR) -> np.ndarray:
-    image = cv2.imread(str(path), flags) if path.is_file() else None
+    """Values wider than a byte are stretched to 0..255, since cameras use few of their bits."""
+    image = cv2.imread(str(path), flags | cv2.IMREAD_ANYDEPTH) if path.is_file() else None
     if image is None:
         raise InputError(f"{path}: not a readable image")
+    if image.dtype != np.uint8:
+        return cv2.normalize(image, np.empty(0), 0, 255, cv2.NORM_MINMAX, cv2.CV_8U)
     return image
 
 

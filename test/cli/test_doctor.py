@@ -24,6 +24,7 @@ def test_a_sound_installation_passes():
 def test_broken_libraries_and_colcons_interpreter_are_named_with_their_fixes(tmp_path):
     (tmp_path / "cv2.py").write_text("raise ImportError('numpy.core.multiarray failed to import')")
     (tmp_path / "onnxruntime.py").write_text("import os; os.abort()")
+    (tmp_path / "platformdirs.py").write_text("raise ModuleNotFoundError")
     (tmp_path / "tensorrt.py").write_text("__version__ = '10.3.0'")
     (tmp_path / "lib/tracker_ros").mkdir(parents=True)
     (tmp_path / "lib/tracker_ros/tracker_node").write_text(f"#!{tmp_path}/python3\n")
@@ -31,7 +32,13 @@ def test_broken_libraries_and_colcons_interpreter_are_named_with_their_fixes(tmp
         PYTHONPATH=str(tmp_path), AMENT_PREFIX_PATH=str(tmp_path), CUDA_VISIBLE_DEVICES=""
     )
     assert status == 1
-    for text in ("built for NumPy 1", "the process died", "NVIDIA's driver", "-m colcon build"):
+    for text in (
+        "rosdep",
+        "built for NumPy 1",
+        "the process died",
+        "NVIDIA's driver",
+        "-m colcon build",
+    ):
         assert text in report
 
 

@@ -64,3 +64,10 @@ def test_time_always_increases_and_the_newest_is_always_kept(stamps):
     assert times == sorted(set(times))
     assert history.newest is captures[-1]
     assert len(history.captures) <= 5
+
+
+def test_an_image_can_be_held_before_it_comes():
+    history = History()
+    history.await_stamp("window", 1040 * MS)
+    fill(history, range(1000, 6001, 40))
+    assert history.find(1040 * MS).stamp == 1040 * MS

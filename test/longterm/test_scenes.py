@@ -130,6 +130,12 @@ def test_it_does_not_resume_on_the_same_shape_in_other_colours(tracker):
     assert not any(result.box for result in feed(tracker, [other] * 40))
 
 
+def test_the_score_falls_at_once_when_the_target_is_swapped(tracker):
+    other = ROBOT[::-1, :, [2, 1, 0, 3]]
+    before = tracker.update(scene(START)).score
+    assert all(r.score < 0.8 * before for r in feed(tracker, [scene(START, sprite=other)] * 3))
+
+
 def noisy(image, sigma):
     noise = np.random.default_rng(int(image.sum())).normal(0, sigma, image.shape)
     return np.clip(image + noise, 0, 255).astype(np.uint8)
@@ -252,6 +258,7 @@ def test_time_without_images_does_not_use_up_the_search(tracker):
 
 
 MAIN_SCENES = (
+    test_the_score_falls_at_once_when_the_target_is_swapped,
     test_a_full_occlusion_in_an_unchanged_scene,
     test_the_target_is_found_at_another_size_after_the_camera_turned_away,
     test_it_does_not_resume_on_the_same_shape_in_other_colours,

@@ -122,6 +122,15 @@ def test_a_stamped_box_catches_up_and_only_the_present_is_published(start, delay
     assert all(box.overlap(boxes[index]) > 0.6 for index, box in answered.items())
 
 
+def test_catching_up_ends_although_a_bag_plays_faster_than_the_tracker_strides(start):
+    rig = start(patched("update", "time.sleep(0.35)"))
+    rig.wait(lambda: rig.health.get("backend"))
+    heads = [rig.send(scene(START), rig.seconds + 0.1) for _ in range(15)]
+    rig.send_box(START, heads[5])
+    rig.wait(lambda: rig.send(scene(START), rig.seconds + 0.1) and (rig.pause(0.02) or rig.boxes))
+    assert rig.event_names[0] == "initialized"
+
+
 def test_a_slow_tracker_skips_to_the_newest_frame(start):
     rig = start(patched("update", "time.sleep(0.5)")).begin()
     heads = [rig.send(scene(box)) for box in walk(5, dx=1)]

@@ -121,6 +121,9 @@ def test_a_full_cache_keeps_no_scrap_and_fails_only_the_build_command(trt, tmp_p
 
 
 def test_after_the_build_command_a_start_builds_nothing(trt, capsys):
+    trt.builds_fp16 = False
+    assert open_recrn().precision == "fp32"
+    trt.builds_fp16 = True
     assert main(["build", "--tracker", "recrn"]) == 0
     assert "recrn: ready in fp16" in capsys.readouterr().out
     trt.built.clear()

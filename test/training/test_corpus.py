@@ -6,6 +6,7 @@ import pytest
 from drawn import START, scene, walk, write_sequence
 
 from tracker_ros import InputError
+from tracker_ros.training.clips import ClipMaker, ClipStyle
 from tracker_ros.training.corpus import load_corpus
 
 OUTLINE = [coordinate for corner in START.corners() for coordinate in corner]
@@ -39,10 +40,13 @@ def assert_shows_the_robot(shot):
         ("annotations/instances_default.json", "images/default"),
         ("train/_annotations.coco.json", "train"),
         ("result.json", "images"),
+        ("annotations/train.json", "train"),
+        ("annotations.json", "JPEGImages"),
     ],
 )
 def test_coco_layouts(tmp_path, labels, images):
     write_coco(tmp_path, labels, images)
+    (tmp_path / "results.json").write_text("[1, 2]")
     corpus, held_out = load_corpus([tmp_path])
     assert corpus.counts() == {"videos": 0, "stills": 11, "cutouts": 11, "scenes": 11}
     assert len(held_out.stills) == 1
@@ -95,6 +99,22 @@ def test_unusable_data_is_refused_by_name(tmp_path):
             (bad / "boxes.csv").write_text(f"file,x,y,w,h,label\n{rows}\n")
         with pytest.raises(InputError, match=cause):
             load_corpus([tmp_path / "good", bad])
+    write_sequence(tmp_path / "far", [START, START.shifted(900, 0)])
+    with pytest.raises(InputError, match="far: label 2 is outside"):
+        load_corpus([tmp_path / "far"])
     (tmp_path / "good" / "2.jpg").unlink()
     with pytest.raises(InputError, match="good: 2 frames but 3 labels"):
         load_corpus([tmp_path / "good"])
+
+
+def test_without_masks_there_are_still_occluders(tmp_path):
+    write_sequence(tmp_path / "walk", walk(3))
+    style = ClipStyle(0.5, (0, 0, 0), absent=0, new_background=0)
+    _, _, present = ClipMaker(load_corpus([tmp_path])[0], style, np.random.default_rng(0)).batch(40)
+    assert 0.5 < present[:, 2].mean() < 1
+
+
+def test_a_thermal_image_keeps_its_contrast(tmp_path):
+    cv2.imwrite(str(tmp_path / "a.png"), scene(START)[..., 2].astype(np.uint16) + 7800)
+    (tmp_path / "boxes.csv").write_text("file,x,y,w,h\na.png,100,150,56,56\n")
+    assert_shows_the_robot(load_corpus([tmp_path])[0].stills[0])

@@ -122,10 +122,12 @@ def test_a_run_is_never_mixed_with_another(data, tmp_path, capsys):
     assert (tmp_path / "weights.bin").read_bytes() == weights
 
 
-def test_clip_boxes_are_on_their_targets():
+def test_clip_boxes_are_on_their_targets(monkeypatch):
     image = np.zeros((300, 300, 3), np.uint8)
     cv2.circle(image, (128, 178), 28, (255, 255, 255), cv2.FILLED)
     corpus, style = Corpus(videos=[[Shot(image, START)] * 2]), RECIPES["recrn"].stages[0].style
+    monkeypatch.setattr(ClipMaker, "_occlude", lambda *_, **__: True)
+    monkeypatch.setattr(ClipMaker, "_bystanders", lambda *_: [])
     crops, boxes, present = ClipMaker(corpus, style, np.random.default_rng(0)).batch(20)
     for crop, box in zip(crops[present], boxes[present], strict=True):
         bright = crop.sum(2) > (int(crop.sum(2).max()) + np.median(crop.sum(2))) / 2

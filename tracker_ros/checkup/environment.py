@@ -12,9 +12,9 @@ from typing import NamedTuple
 from tracker_ros import __version__
 from tracker_ros.checkup import probes
 from tracker_ros.checkup.probes import Outcome
-from tracker_ros.runtime.model import cache_folder
 
 OPENCV_WHEELS = [f"opencv-{a}python{b}" for a in ("", "contrib-") for b in ("", "-headless")]
+REQUIRED = "numpy", "cv2", "PIL", "filelock", "platformdirs", "tqdm"
 GPU_MODULES = "cuda.bindings", "tensorrt"
 
 
@@ -28,13 +28,13 @@ class Finding(NamedTuple):
 
 class Environment:
     def __init__(self) -> None:
-        names = "numpy", "cv2", "onnxruntime", *GPU_MODULES, "rclpy"
+        names = *REQUIRED, "onnxruntime", *GPU_MODULES, "rclpy"
         self._modules = {name: probes.version(name) for name in names}
         self._gpu = probes.gpu() if self._has("cuda.bindings") else None
 
     @property
     def can_track(self) -> bool:
-        return self._has("numpy", "cv2")
+        return self._has(*REQUIRED)
 
     @property
     def backends(self) -> list[str]:
@@ -56,7 +56,8 @@ class Environment:
             yield Finding("back end", f"auto tries {' first, then '.join(self.backends[::-1])}")
         else:
             yield Finding("back end", "none", "install one; see docs/install.md", True)
-        yield _cache()
+        if self.can_track:
+            yield _cache()
         if (python := probes.node_interpreter()) and python != sys.executable:
             yield self._interpreter(python)
 
@@ -73,13 +74,13 @@ class Environment:
             "cuda.bindings": "for a GPU: pip install cuda-bindings, of your CUDA's major version",
             "tensorrt": "for a GPU: TensorRT 10.3 to 11; a venv may need --system-site-packages",
             "rclpy": "for the node: source a ROS 2 installation made for this Python version",
-        }[name]
+        }.get(name, "rosdep install, or without ROS: pip install this package again")
         is_numpy_2 = self._has("numpy") and not self._modules["numpy"].text.startswith("1.")
         blames_numpy = any(word in outcome.text for word in ("numpy", "_ARRAY_API"))
         if is_numpy_2 and blames_numpy and not outcome.is_missing:
             fix = 'it was built for NumPy 1: pip install "numpy<2"'
         text = "not installed" if outcome.is_missing else outcome.text
-        return Finding(name, text, fix, name in ("numpy", "cv2") or not outcome.is_missing)
+        return Finding(name, text, fix, name in REQUIRED or not outcome.is_missing)
 
     def _gpu_finding(self) -> Finding:
         if self._gpu is None or self._gpu.ok:
@@ -102,6 +103,8 @@ class Environment:
 
 
 def _cache() -> Finding:
+    from tracker_ros.runtime.model import cache_folder
+
     folder = cache_folder()
     try:
         folder.mkdir(parents=True, exist_ok=True)

@@ -54,6 +54,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from tracker_ros.benchmark.footprint import footprint  # It needs a Unix.
 
+    args.lost_timeout = 0  # A tracker that has stopped would seem very fast.
     shipped = [name for name in TRACKERS if name not in EXPORTED]
     names = args.tracker or shipped + installed_peers(args.nano_models)
     makers: dict[str, Callable[[], Tracker | Peer]] = {

@@ -28,6 +28,6 @@ def run(args: argparse.Namespace) -> None:
     if args.model and len(names) > 1:
         raise InputError("--model needs exactly one --tracker")
     for model in [*(Model.load(name, args.model) for name in names), Model.load("redetector")]:
-        with closing(open_gpu(model, must_store=True)) as runtime:
+        with closing(open_gpu(model, ahead=True)) as runtime:
             print(f"{model.kind}: ready in {runtime.precision}")
     print(f"The engines are in {cache_folder() / 'engines'}")

@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from tracker_ros.checkup.environment import Environment, Finding
 from tracker_ros.checkup.trackers import try_tracker
 from tracker_ros.errors import InputError, TrackerError
-from tracker_ros.runtime.model import Model
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -38,6 +37,7 @@ def _findings(only: list[str] | None) -> Iterator[Finding]:
     yield from environment.findings()
     if not environment.can_track:
         return
+    from tracker_ros.runtime.model import Model
     from tracker_ros.trackers.registry import TRACKERS, installed_trackers
 
     if unknown := set(only or ()) - set(TRACKERS):

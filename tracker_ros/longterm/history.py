@@ -37,6 +37,7 @@ class History:
         self._max_bytes = max_bytes
         self._last: Capture | None = None
         self._held: dict[str, tuple[int, Capture]] = {}
+        self._awaited: dict[str, int] = {}
 
     @property
     def newest(self) -> Capture | None:
@@ -53,6 +54,8 @@ class History:
         self.captures = [*(c for c in self.captures if time - c.time <= SECONDS), capture]
         while len(self.captures) > 1 and self._is_over_budget():
             del self.captures[self._least_missed()]
+        for holder in [holder for holder, awaited in self._awaited.items() if awaited == stamp]:
+            self.hold(holder, stamp, capture)
         return capture
 
     def discard(self, capture: Capture) -> None:
@@ -61,6 +64,11 @@ class History:
     def hold(self, holder: str, stamp: int, capture: Capture) -> None:
         """Keeps one image for each holder under `stamp`, however old it gets."""
         self._held[holder] = stamp, capture
+        self._awaited.pop(holder, None)
+
+    def await_stamp(self, holder: str, stamp: int) -> None:
+        """Holds that image when it comes: another subscriber may have got it first."""
+        self._awaited[holder] = stamp
 
     def find(self, stamp: int) -> Capture | None:
         """The held image with this stamp, or the nearest one if the history spans the stamp."""

@@ -73,7 +73,7 @@ class Observer:
         look, self._steady = self._judged(frame, best, prior), None
         if others and others[0].score > CLOSE_CALL * best.score and look.evidence.rivalry > 0:
             return max(look, self._judged(frame, others[0], prior), key=lambda look: look.chance)
-        if look.chance > STEADY_CHANCE and not look.is_rival:
+        if self._tracker.notices_swaps and look.chance > STEADY_CHANCE and not look.is_rival:
             seconds = SURE_SECONDS if look.chance > SURE_CHANCE else STEADY_SECONDS
             self._steady, self._steady_until = look, frame.stamp + seconds
         return look

@@ -27,7 +27,8 @@ CELLS = CROP // STRIDE
 FEATURES = 24
 TEMPLATE_REACH = 8
 """Cells kept on each side of the template's centre. The rest would show wrap-around effects."""
-WINDOW = 0.8 * CROP
+WINDOW = 2.2
+"""The Hann window's sides, in the target's. A wider one makes the filter follow the background."""
 LABEL_SIGMA = 4.5
 VALID = slice(TEMPLATE_REACH, CELLS - TEMPLATE_REACH)
 """The cells of a response at which the whole template lies inside the crop."""
@@ -59,7 +60,9 @@ class Cfnet(nn.Module):
 
     def template(self, maps: Tensor, boxes: Tensor) -> Tensor:
         """Window, correlation-filter layer, crop. The result is a spectrum."""
-        phase = ((self.centres - boxes[:, :2, None]) * (math.pi / WINDOW)).clamp(-1.5708, 1.5708)
+        phase = (
+            (self.centres - boxes[:, :2, None]) / boxes[:, 2:, None] * (math.pi / WINDOW)
+        ).clamp(-1.5708, 1.5708)
         hann = phase.cos() * phase.cos()
         target = self.dft(maps * hann[:, 1:, :, None] * hann[:, :1, None, :])
         label = self.dft(gaussian(self.centres, boxes, boxes.new_full((1, 2), LABEL_SIGMA)))

@@ -32,6 +32,7 @@ TINY = Size(192, 8, 3, template=80, search=160, target=48, tower=96, origin=PATC
 BASE, LARGE = Size(768, 12, 12), Size(1024, 24, 16)
 PAPER_TRACKING = {
     "padding": "black",
+    "max_aspect": 1e6,
     "reach": 0.0,
     "size_rate": 1.0,
     "update_above": 0.9,

@@ -66,7 +66,7 @@ def _spin(node: Node, stopping: threading.Event) -> None:
     executor.add_node(node)
     while not stopping.is_set():
         try:
-            executor.spin_once(timeout_sec=0.2)
+            executor.spin_once(timeout_sec=0.5)
         except ExitError:
             raise
         except Exception:  # Even an out-of-order lifecycle request raises here.

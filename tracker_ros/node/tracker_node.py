@@ -35,6 +35,8 @@ from tracker_ros.runtime.model import Model
 log = logging.getLogger(__name__)
 Transition = Callable[["TrackerNode", LifecycleState], TransitionCallbackReturn]
 TRACKER_OPTIONS = ("model", "backend", "threads")
+WATCH_PERIOD, IDLE_WATCH_PERIOD = 0.05, 0.5
+"""With a box that could go stale, and without: every wake-up costs rclpy about a millisecond."""
 
 
 def logged(transition: Transition) -> Transition:
@@ -80,7 +82,7 @@ class TrackerNode(LifecycleNode):
         self._reporter = Reporter(self, listeners)
         self._selector = StillSelector(self, self._hold_still)
         steady_timer(self, 1.0, self._report_health)
-        steady_timer(self, 0.05, self._watch)
+        self._watchdog = steady_timer(self, WATCH_PERIOD, self._watch)
         self._wants_start = self._settings["autostart"]
 
     @logged
@@ -182,6 +184,10 @@ class TrackerNode(LifecycleNode):
             if error := self._worker.start_failure:
                 raise ExitError(f"the tracker cannot start: {error}")
             self._worker.watch()
+        period = WATCH_PERIOD if self._reporter.state == "tracking" else IDLE_WATCH_PERIOD
+        if self._watchdog.timer_period_ns != round(period * 1e9):
+            self._watchdog.timer_period_ns = round(period * 1e9)
+            self._watchdog.reset()
 
     def _report_health(self) -> None:
         self._health.publish(

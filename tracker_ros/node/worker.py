@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 CATCH_UP_SECONDS = 0.5
+OVERTIME_SECONDS = 1.0
+"""For a slow tracker. After that it jumps to the present, and searches if it must."""
 LONGEST_STRIDE = 0.8 * GAP_SECONDS
 
 
@@ -69,6 +71,8 @@ class Worker:
         with self._lock:
             if capture := capture or self._history.find(stamp):
                 self._history.hold(holder, stamp, capture)
+            else:
+                self._history.await_stamp(holder, stamp)
 
     def submit(self, box: Box, stamp: int = 0) -> None:
         with self._lock:
@@ -155,10 +159,9 @@ class Worker:
         backlog = self._backlog()
         steps_left = (self._catch_up_by - time.monotonic()) / max(self._step_seconds, 1e-3)
         stride = backlog[: math.ceil(len(backlog) / max(steps_left, 1))]
-        if self._catch_up_by and self._position:
+        if self._position and time.monotonic() < self._catch_up_by + OVERTIME_SECONDS:
             # A longer stride would count as a break in the images, and lose the target.
-            within = [c for c in stride if c.time - self._position.time <= LONGEST_STRIDE]
-            stride = within if within and self._step_seconds < LONGEST_STRIDE / 2 else stride
+            stride = [c for c in stride if c.time - self._position.time <= LONGEST_STRIDE] or stride
         return stride[-1]
 
     def _start(self, tracker: Tracker, request: Request, capture: Capture, stops: int) -> None:
@@ -181,12 +184,13 @@ class Worker:
 
     def _step(self, tracker: Tracker, capture: Capture, stops: int) -> None:
         started, is_present = time.monotonic(), capture is self.newest
+        is_overdue = started >= self._catch_up_by + OVERTIME_SECONDS
         result = tracker.update(self._decoder.decode(capture.message, capture.time))
         with self._lock:
             self._step_seconds = time.monotonic() - started
             if stops == self._stops:
                 self._position, self.failure = capture, None
-                self._answer(capture, result, is_present or not self._catch_up_by)
+                self._answer(capture, result, is_present or is_overdue)
 
     def _answer(self, capture: Capture, result: Result, is_present: bool) -> None:
         now, self._lost_reason = time.monotonic(), result.reason or self._lost_reason

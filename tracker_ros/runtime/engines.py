@@ -19,9 +19,9 @@ OLDEST_TENSORRT = (10, 3)
 Progress = Callable[[str], object]
 
 
-def open_gpu(
-    model: Model, progress: Progress | None = None, must_store: bool = False
-) -> GpuRuntime:
+def open_gpu(model: Model, progress: Progress | None = None, ahead: bool = False) -> GpuRuntime:
+    """Building `ahead` tries FP16 again if it once failed, and insists on storing the engines."""
+
     def report(message: str) -> None:
         log.info("%s", message)
         if progress:
@@ -32,7 +32,7 @@ def open_gpu(
     has_half = any(model.graph_file(g, half=True) != model.graph_file(g) for g in model.graphs)
     precisions = ("fp16", "fp32") if has_half else ("fp32",)
     with cache.locked(lambda: report(f"waiting for another process's {model.kind} engines")):
-        for precision in precisions:
+        for precision in precisions[:1] if ahead else precisions:
             if cached := cache.read(precision):
                 try:
                     return _checked(GpuRuntime(trt, cuda, cached, precision), model)
@@ -46,7 +46,7 @@ def open_gpu(
                 failure = f"the {precision} {model.kind} engines are refused: {error}"
                 log.warning("%s", failure)
                 continue
-            if not cache.write(precision, engines) and must_store:
+            if not cache.write(precision, engines) and ahead:
                 runtime.close()
                 raise BackendError(f"the engines work, but cannot be stored in {cache.folder}")
             return runtime

@@ -48,6 +48,8 @@ class ShortTermTracker(ABC):
     tiles_a_frame = 2
     """What the search for a lost target may spend: about as much as this tracker's own frame."""
     lesson_seconds = LESSON_SECONDS
+    notices_swaps = False
+    """Whether its own score falls when the object changes, so that the memory can be asked less."""
     first_mask: Mask | None = None
     """From trackers that segment: what `start` took to be the target."""
 

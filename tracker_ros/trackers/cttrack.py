@@ -21,6 +21,8 @@ class CttrackSettings(CropSettings):
     template: int
     stride: int
     origin: int
+    max_aspect: float = 4.0
+    """Crops are stretched for thinner boxes."""
     reach: float = 0.6
     """The spread of the prior on each corner, in target sizes; 0 for none."""
     size_rate: float = 0.5
@@ -69,7 +71,7 @@ class Cttrack(ShortTermTracker):
             self._updated = frame.stamp
 
     def _cut(self, frame: Frame, box: Box, side: int) -> tuple[np.ndarray, Box]:
-        window = box.window(side / self._settings.target)
+        window = box.window(side / self._settings.target, self._settings.max_aspect)
         return frame.crop(window, side, fill=self._fill), window
 
     def _corner(

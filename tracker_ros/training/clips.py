@@ -67,7 +67,7 @@ class ClipMaker:
         camera = Camera.random(rng)
         for index, chance in enumerate((0.05, 0.1, 0.35)):
             crop, box, seen = views[index]
-            if corpus.cutouts and rng.random() < chance:
+            if rng.random() < chance:
                 seen &= self._occlude(crop, box, heavily=index == VIEWS - 1)
             views[index] = camera.capture(crop, rng), box, seen
         return views
@@ -169,8 +169,8 @@ class ClipMaker:
     def _bystanders(self, target: Cutout | None) -> list[tuple[np.ndarray, float]]:
         """Other objects, often look-alikes, each with its direction from the target."""
         rng, others = self._rng, []
-        for _ in range(rng.integers(4) if self._corpus.cutouts else 0):
-            other = self._pick(self._corpus.cutouts)
+        for _ in range(rng.integers(4)):
+            other = self._pick(self._corpus.others)
             if target and rng.random() < 0.55:
                 other = self._pick(self._corpus.by_label[target.label])
             bgra = other.bgra
@@ -199,7 +199,7 @@ class ClipMaker:
         angle, reach = rng.uniform(0, 2 * math.pi), rng.uniform(0.1 if heavily else 0.5, 0.8)
         place = box.shifted(reach * box.w * math.cos(angle), reach * box.h * math.sin(angle))
         place = place.grown(rng.uniform(0.6, 1.7 if heavily else 1.0))
-        occluder = self._pick(self._corpus.cutouts).bgra
+        occluder = self._pick(self._corpus.others).bgra
         if rng.random() < 0.4:  # Walls, posts and books have straight edges.
             image, patch = self._patch()
             x, y, w, h = map(math.ceil, patch)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import logging
-import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -16,24 +15,27 @@ from tracker_ros.geometry import Box, parse_box
 from tracker_ros.training.stills_table import Still
 
 log = logging.getLogger(__name__)
-NAME = re.compile(r"(?!\.).*(instances|coco|annotations|labels|result).*\.json", re.IGNORECASE)
 MAX_BYTES = 2 << 30
+WITHOUT_BOXES = "captions_", "person_keypoints_", "image_info_", "panoptic_", "stuff_", "."
+"""COCO's other files, which have the same outline."""
 
 
 def find_annotations(folder: Path) -> list[Path]:
     found = (
         path for depth in range(3) for path in folder.glob("*/" * depth + "*.[jJ][sS][oO][nN]")
     )
-    return sorted(path for path in found if NAME.fullmatch(path.name))
+    return sorted(path for path in found if not path.name.startswith(WITHOUT_BOXES))
 
 
 def read_coco(path: Path) -> Iterator[Still]:
-    """Crowds are left out. Only polygons serve as masks."""
+    """Crowds are left out. Only polygons serve as masks. Other JSON files give nothing."""
     if path.stat().st_size > MAX_BYTES:
         raise InputError(f"{path}: larger than {MAX_BYTES >> 30} GB")
     where = "the file"
     try:
         data = json.loads(path.read_bytes())
+        if not (isinstance(data, dict) and "annotations" in data):
+            return
         names = {image["id"]: image["file_name"].replace("\\", "/") for image in data["images"]}
         labels = {kind["id"]: str(kind["name"]) for kind in data.get("categories", ())}
         folder = _image_folder(path, list(names.values()))
@@ -67,9 +69,10 @@ def _polygons(entry: dict[str, Any]) -> list[np.ndarray] | None:
 
 
 def _image_folder(annotations: Path, names: list[str]) -> Path | None:
-    split = annotations.stem.partition("_")[2]
+    splits = annotations.stem.partition("_")[2], annotations.stem
+    usual = *splits, *(f"images/{split}" for split in splits), "images", "JPEGImages", "data", "."
     for root in (annotations.parent, annotations.absolute().parent.parent):
-        for folder in (root / split, root / "images" / split, root / "images", root / "data", root):
+        for folder in (root / name for name in usual):
             if any((folder / name).is_file() for name in names[:100]):
                 return folder
     return None

@@ -5,13 +5,12 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 import cv2
 import numpy as np
-from PIL import Image
 from tqdm import tqdm
 
 from tracker_ros.errors import InputError
@@ -27,7 +26,6 @@ HELD_OUT = slice(9, None, 20)
 MOST_CUTOUTS = 20_000
 LARGEST_SHARE = 0.6
 """Of its image. A larger box leaves no surroundings to tell it from."""
-EXIF_ORIENTATION, FIRST_TURNED = 274, 5
 Item = TypeVar("Item")
 
 
@@ -49,6 +47,12 @@ class Corpus:
         for cutout in self.cutouts:
             groups[cutout.label].append(cutout)
         return groups
+
+    @cached_property
+    def others(self) -> Sequence[Cutout]:
+        """Occluders and bystanders. Without masks, they are whole boxes cut from the images."""
+        middles = Lazy(lambda video: video[len(video) // 2], self.videos)
+        return self.cutouts or Lazy(_rectangle, self.stills or middles)
 
     def counts(self) -> dict[str, int]:
         return {
@@ -87,7 +91,7 @@ def _material(folder: Path) -> Material:
     tables = [(read_stills_table, path) for path in sorted(folder.rglob("boxes.csv"))]
     for read, table in tables + [(read_coco, path) for path in find_annotations(folder)]:
         for still in read(table):
-            if not still.box.intersection(_bounds(still.image)).area:
+            if not still.box.intersection(shots.image_bounds(still.image)).area:
                 raise InputError(f"{table}: a box is outside its image, {still.image.name}")
             if min(still.box[2:]) >= SMALLEST_SIDE:
                 images[still.image].append(still)
@@ -112,7 +116,9 @@ def _split(items: list[Item]) -> tuple[list[Item], list[Item]]:
 def _corpus(material: Material) -> Corpus:
     objects = [still for image in material.images for still in image]
     roomy = [
-        (s.image, s.box) for s in objects if s.box.area < LARGEST_SHARE * _bounds(s.image).area
+        (s.image, s.box)
+        for s in objects
+        if s.box.area < LARGEST_SHARE * shots.image_bounds(s.image).area
     ]
     masked = [still for still in objects if still.mask is not None]
     masked = masked[:: 1 + len(masked) // MOST_CUTOUTS]
@@ -125,15 +131,9 @@ def _corpus(material: Material) -> Corpus:
     return Corpus(material.videos, stills, list(cutouts), scenes or firsts)
 
 
-@cache
-def _bounds(path: Path) -> Box:
-    """From the header alone, turned as OpenCV will turn the image."""
-    try:
-        with Image.open(path) as image:
-            is_turned = image.getexif().get(EXIF_ORIENTATION, 1) >= FIRST_TURNED
-            return Box(0, 0, *(image.size[::-1] if is_turned else image.size))
-    except (OSError, Image.DecompressionBombError):
-        raise InputError(f"{path}: not a readable image") from None
+def _rectangle(shot: Shot) -> Cutout:
+    x, y, w, h = map(int, shot.box.intersection(Box(0, 0, *shot.image.shape[1::-1])))
+    return Cutout(cv2.cvtColor(shot.image[y : y + h + 1, x : x + w + 1], cv2.COLOR_BGR2BGRA), "")
 
 
 def _cutout(still: Still) -> Cutout | None:

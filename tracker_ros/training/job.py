@@ -52,7 +52,7 @@ def train_model(
     }
     if not decoder:
         facts["masked_decoder"] = "off"
-    run = Run(network, recipe, out, seed, identity={"kind": kind, **facts})
+    run = Run(network, recipe, out, seed, identity=facts | {"data": facts["data"]["folders"]})
     if run.done > steps:
         raise InputError(f"{out} has already been trained for {run.done} steps, more than {steps}")
     if compiled:

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import lru_cache
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 import cv2
 import numpy as np
+from cachetools import LRUCache, cached
+from PIL import Image
 
 from tracker_ros.errors import InputError
 from tracker_ros.evaluation import sequences
@@ -21,7 +23,9 @@ SURROUNDINGS = 10.0
 """The part of an image that is kept, in target sizes."""
 SMALLEST_SIDE = 10.0
 SCENE_SIDE = 384
-CACHED = 2500
+EXIF_ORIENTATION, FIRST_TURNED = 274, 5
+CACHE_BYTES = 1 << 30
+"""For shots, and as much again for backgrounds."""
 Item = TypeVar("Item")
 
 
@@ -54,6 +58,11 @@ def video_shots(sequence: sequences.Sequence) -> Sequence[Shot]:
             names = names[sequence.first_image :][: len(boxes)]
         if len(names) != len(boxes):
             raise InputError(f"{sequence.source}: {len(names)} frames but {len(boxes)} labels")
+        ends, size = boxes[:, :2] + boxes[:, 2:], image_bounds(sequence.source / names[0])[2:]
+        if (is_outside := is_usable & ((boxes[:, :2] >= size) | (ends <= 0)).any(axis=1)).any():
+            raise InputError(
+                f"{sequence.source}: label {is_outside.argmax() + 1} is outside the image"
+            )
         return Lazy(
             lambda index: read_shot((sequence.source / names[index], Box(*boxes[index]))),
             np.flatnonzero(is_usable).tolist(),
@@ -67,16 +76,27 @@ def video_shots(sequence: sequences.Sequence) -> Sequence[Shot]:
     )
 
 
-@lru_cache(CACHED)
+@cached(LRUCache(CACHE_BYTES, lambda shot: shot.image.nbytes))
 def read_shot(still: tuple[Path, Box]) -> Shot:
     path, box = still
     return _shrunk(read_image(path), box, path)
 
 
-@lru_cache(CACHED)
+@cached(LRUCache(CACHE_BYTES, lambda image: image.nbytes))
 def read_scene(path: Path) -> np.ndarray:
     image = read_image(path)
     return reduced(image, SCENE_SIDE / max(image.shape))
+
+
+@cache
+def image_bounds(path: Path) -> Box:
+    """From the header alone, turned as OpenCV will turn the image."""
+    try:
+        with Image.open(path) as image:
+            is_turned = image.getexif().get(EXIF_ORIENTATION, 1) >= FIRST_TURNED
+            return Box(0, 0, *(image.size[::-1] if is_turned else image.size))
+    except (OSError, Image.DecompressionBombError):
+        raise InputError(f"{path}: not a readable image") from None
 
 
 def reduced(image: np.ndarray, factor: float) -> np.ndarray:
@@ -86,7 +106,7 @@ def reduced(image: np.ndarray, factor: float) -> np.ndarray:
 
 def _shrunk(image: np.ndarray, box: Box, source: Path) -> Shot:
     bounds = Box(0, 0, *image.shape[1::-1])
-    if box.intersection(bounds).area < 1:
+    if box.intersection(bounds).area <= 0:
         raise InputError(f"{source}: a box at {box.x:g},{box.y:g} is outside the image")
     x, y, w, h = map(int, box.window(SURROUNDINGS).intersection(bounds))
     small = reduced(image[y : y + h, x : x + w], KEPT_SIZE / box.size)
