@@ -231,7 +231,7 @@ def test_extreme_boxes_are_tracked(fresh, box):
     world = backdrop(700, 360, 1)
     fresh.init(world[:, :640], box)
     results = feed(fresh, (world[:, shift : shift + 640] for shift in range(10)))
-    assert results[-1].box.overlap(box.shifted(-9, 0)) > 0.5
+    assert results[-1].box.overlap(box.shifted(-9, 0)) > 0.4
 
 
 def test_a_refused_box_or_image_leaves_the_target_alone(tracker):

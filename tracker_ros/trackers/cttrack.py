@@ -23,11 +23,12 @@ class CttrackSettings(CropSettings):
     origin: int
     max_aspect: float = 4.0
     """Crops are stretched for thinner boxes."""
-    reach: float = 0.6
+    reach: float = 0.35
     """The spread of the prior on each corner, in target sizes; 0 for none."""
-    size_rate: float = 0.5
-    update_above: float = 0.8
-    update_seconds: float = 0.3
+    size_rate: float = 0.4
+    update_above: float = 0.93
+    update_seconds: float = 1.5
+    """Frequent updates let the box's errors add up."""
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ class JudgedCandidate(Candidate):
 
 
 class Cttrack(ShortTermTracker):
-    calibration = Calibration(-5.5, 4.0, 6.0, -1.0, -3.0, -1.0, -0.5)
+    calibration = Calibration(-5.6, 4.0, 6.0, -1.0, -3.0, -4.0, -0.5)
 
     def __init__(self, model: Model, runtime: Runtime) -> None:
         self._settings, self._runtime = model.settings_as(CttrackSettings), runtime
@@ -62,10 +63,12 @@ class Cttrack(ShortTermTracker):
         return [JudgedCandidate(Box.around(*box.centre, *size), score, window, verdict=verdict)]
 
     def learn(self, frame: Frame, candidate: Candidate) -> None:
-        assert isinstance(candidate, JudgedCandidate)
         settings = self._settings
         is_due = frame.stamp - self._updated >= settings.update_seconds
-        if is_due and candidate.verdict > settings.update_above:
+        is_trusted = (
+            isinstance(candidate, JudgedCandidate) and candidate.verdict > settings.update_above
+        )
+        if is_due and is_trusted:
             online, _ = self._cut(frame, candidate.box, settings.template)
             self._runtime.run("learn", templates=[self._first, online])
             self._updated = frame.stamp
