@@ -45,15 +45,18 @@ def assert_fp16_agrees(monkeypatch, name, images, truth, period):
     _, events, auc = closed_loop("cpu")
     fake_gpu.install(monkeypatch)
     tracker, half_events, half_auc = closed_loop("tensorrt")
-    # The filter of cacf is all FP32; only its re-detector is not.
-    assert [r.precision for r in tracker.runtimes] == ["fp32" if name == "cacf" else "fp16", "fp16"]
+    # These two are all FP32; only their re-detector is not.
+    assert [r.precision for r in tracker.runtimes] == [
+        "fp32" if name in ("cacf", "cfnet") else "fp16",
+        "fp16",
+    ]
     assert half_events == events
     assert events[-2:] == ["lost", "redetected"]
     assert half_auc == pytest.approx(auc, abs=0.01)
     assert auc > 0.4
 
 
-@pytest.mark.parametrize("name", [*SHIPPED_TRACKERS, SAM2])
+@pytest.mark.parametrize("name", SHIPPED_TRACKERS)
 def test_fp16_tracks_through_a_drawn_occlusion_as_fp32_does(monkeypatch, name):
     images = list(islice(scenes.demo_clip(), 20, 140, 2))
     truth = np.array([scenes.demo_box(index) for index in range(20, 140, 2)])

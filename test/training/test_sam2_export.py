@@ -3,6 +3,7 @@
 from itertools import islice
 
 import numpy as np
+import onnx
 import pytest
 from drawn import START, scene, walk
 from portable import assert_portable
@@ -16,7 +17,8 @@ from tracker_ros.frame import Frame
 from tracker_ros.networks.sam2.network import load_sam
 from tracker_ros.runtime.cpu import CpuRuntime
 from tracker_ros.runtime.engine_builder import build_engine
-from tracker_ros.runtime.model import Model
+from tracker_ros.runtime.model import Model, cache_folder
+from tracker_ros.training.half_precision import to_half
 
 
 def closed_loops(sam, images, box):
@@ -27,7 +29,10 @@ def closed_loops(sam, images, box):
 
 
 def assert_all_build(rtx):
-    for path in Model.load("sam2").network_files()[:-1]:
+    # The box's decoder runs once a target, so it stays in FP32; it would build in FP16 too.
+    prompt = onnx.shape_inference.infer_shapes(onnx.load(Model.load("sam2").graph_file("prompt")))
+    onnx.save(to_half(prompt), half_prompt := cache_folder() / "prompt.fp16.onnx")
+    for path in (*Model.load("sam2").network_files()[:-1], half_prompt):
         assert_portable(path)
         assert len(build_engine(rtx, path, exact="fp16" not in path.name)) > 1000
 

@@ -90,7 +90,7 @@ class Cfnet(nn.Module):
         state = {"maps": maps, "template": self.template(maps[:1], box)}
         lesson = {"level": torch.ones(SCALES), "box": box, "rate": torch.ones(1)}
         return {
-            "describe": Graph(self.describe, {"crop": pyramid}, as_state("maps"), exact=False),
+            "describe": Graph(self.describe, {"crop": pyramid}, as_state("maps")),
             "learn": Graph(self.learn, state | lesson, as_state("template")),
             "locate": Graph(self.locate, state, ("responses",)),
         }

@@ -34,6 +34,7 @@ PAPER_TRACKING = {
     "padding": "black",
     "max_aspect": 1e6,
     "reach": 0.0,
+    "size_gain": 1.0,
     "size_rate": 1.0,
     "update_above": 0.9,
     "update_seconds": 1.0,

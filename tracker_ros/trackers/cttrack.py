@@ -23,12 +23,13 @@ class CttrackSettings(CropSettings):
     origin: int
     max_aspect: float = 4.0
     """Crops are stretched for thinner boxes."""
-    reach: float = 0.35
+    reach: float = 0.45
     """The spread of the prior on each corner, in target sizes; 0 for none."""
-    size_rate: float = 0.4
-    update_above: float = 0.93
-    update_seconds: float = 1.5
-    """Frequent updates let the box's errors add up."""
+    size_rate: float = 0.3
+    size_gain: float = 0.96
+    """The tiny model's boxes run large, and each frame would build on the last one's excess."""
+    update_above: float = 0.8
+    update_seconds: float = 0.4
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class JudgedCandidate(Candidate):
 
 
 class Cttrack(ShortTermTracker):
-    calibration = Calibration(-5.6, 4.0, 6.0, -1.0, -3.0, -4.0, -0.5)
+    calibration = Calibration(-6.6, 5.0, 6.5, -1.0, -12.0, -4.0, -0.5)
 
     def __init__(self, model: Model, runtime: Runtime) -> None:
         self._settings, self._runtime = model.settings_as(CttrackSettings), runtime
@@ -56,7 +57,7 @@ class Cttrack(ShortTermTracker):
         corners, focus = zip(*map(self._corner, found["corners"], expected), strict=True)
         box = Box.bounding(corners).from_crop(window, settings.crop)
 
-        size = np.maximum(box[2:], MIN_TARGET_SIDE)
+        size = np.maximum(box.grown(settings.size_gain)[2:], MIN_TARGET_SIDE)
         size = prior[2:] * (size / prior[2:]) ** settings.size_rate
         verdict = 0.5 + 0.5 * math.tanh(found["score"][0] / 2) if "score" in found else 0.0
         score = (min(focus) + verdict) / 2 if "score" in found else min(focus)
