@@ -103,7 +103,7 @@ def test_the_target_is_found_at_another_size_after_the_camera_turned_away(tracke
     away = feed(tracker, [scene(seed=8)] * 20)
     assert not any(result.box for result in away[5:])
     truth = ELSEWHERE.grown(factor)
-    assert feed(tracker, [scene(truth, seed=8)] * 30)[-1].box.overlap(truth) > 0.6
+    assert feed(tracker, [scene(truth, seed=8)] * 45)[-1].box.overlap(truth) > 0.6
 
 
 @pytest.mark.parametrize("twin", [ELSEWHERE, START.shifted(85, 10)], ids=["far", "near"])

@@ -168,6 +168,7 @@ def test_a_stuck_worker_withdraws_the_box_and_its_late_answer_is_dropped(start):
     trap = scene(START)
     trap[0, 0] = 0
     head = rig.send(trap)
+    rig.pause(0.5)  # Or the worker may skip it for the next image.
     rig.wait(lambda: rig.send(scene(START)) and (rig.pause(0.1) or "redetected" in rig.event_names))
     assert "stuck" in rig.events[1]["reason"]
     assert (box_of(rig.boxes[1]), rig.boxes[1].header) == (None, rig.boxes[0].header)

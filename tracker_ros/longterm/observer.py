@@ -55,7 +55,7 @@ class Observer:
         self._confidence = Confidence(tracker.calibration)
         self._surveys = 0
         self._steady: Look | None = None
-        self._steady_until = 0.0
+        self._steady_until, self._drift = 0.0, 0j
         for sighting in _apart(redetector.scan(frame, box, self.memory), box):
             self._remember(frame, sighting)
 
@@ -63,14 +63,16 @@ class Observer:
         """While all is steady, the memory's last verdict stands if it has `good_for` s left."""
         best, *others = self._tracker.locate(frame, prior)
         last = self._steady
+        # Small steps away from the expected place cancel out, unless the box is drifting.
+        self._drift += complex(*best.box.centre) - complex(*prior.centre)
         if (
             last
             and frame.stamp + good_for < self._steady_until
             and best.score > STEADY_SCORE * last.candidate.score
-            and best.box.distance(prior) < STEADY_JUMP * prior.size
+            and abs(self._drift) < STEADY_JUMP * prior.size
         ):
             return last._replace(candidate=best)
-        look, self._steady = self._judged(frame, best, prior), None
+        look, self._steady, self._drift = self._judged(frame, best, prior), None, 0j
         if others and others[0].score > CLOSE_CALL * best.score and look.evidence.rivalry > 0:
             return max(look, self._judged(frame, others[0], prior), key=lambda look: look.chance)
         if self._tracker.notices_swaps and look.chance > STEADY_CHANCE and not look.is_rival:

@@ -194,7 +194,8 @@ class Track:
         """
         tiles = self._tracker.tiles_a_frame
         if self._lead:
-            self._search.sweep(frame, self._box, tiles - 1)
+            # Whatever it costs: a twin must be found before the lead is confirmed.
+            self._search.sweep(frame, self._box, max(tiles - 1, 1))
             return self._lead.shifted(*shift)
         # False finds must not crowd out the old place altogether.
         is_due = self._place_is_known and self._frames % 4 == 1
