@@ -17,7 +17,7 @@ from tracker_ros import Box, Result
 from tracker_ros.evaluation.metrics import summarise
 from tracker_ros.evaluation.runner import run_sequence
 from tracker_ros.evaluation.sequences import find_sequences
-from tracker_ros.frame import NOMINAL_PERIOD, Frame
+from tracker_ros.frame import Frame
 from tracker_ros.geometry import MIN_TARGET_SIDE
 from tracker_ros.runtime.cpu import CpuRuntime
 from tracker_ros.runtime.model import Model
@@ -44,9 +44,9 @@ class ShortTerm:
         self._tracker.start(Frame(image, 0), self._box)
         return Result(self._box, math.nan)
 
-    def update(self, image):
+    def update(self, image, stamp):
         self._count += 1
-        frame = Frame(image, self._count * NOMINAL_PERIOD)
+        frame = Frame(image, stamp)
         best = self._tracker.locate(frame, self._box)[0]
         if self._count % 3 == 0:
             self._tracker.learn(frame, best)

@@ -6,10 +6,10 @@ import onnx
 ALLOWED = {
     *("Abs", "Add", "AveragePool", "BatchNormalization", "Cast", "Clip", "Concat", "Constant"),
     *("Conv", "ConvTranspose", "Cos", "Div", "Erf", "Exp", "Expand", "Gather", "Gemm"),
-    *("GlobalAveragePool", "GridSample", "HardSigmoid", "HardSwish", "LayerNormalization"),
-    *("LeakyRelu", "Log", "MatMul", "MaxPool", "Mul", "Neg", "Pad", "ReduceMean", "ReduceSum"),
-    *("Relu", "Reshape", "Resize", "Sigmoid", "Sin", "Slice", "Softmax", "Split", "Sqrt"),
-    *("Squeeze", "Sub", "Tile", "Transpose", "Unsqueeze"),
+    *("GlobalAveragePool", "GridSample", "HardSigmoid", "HardSwish"),
+    *("LeakyRelu", "Log", "MatMul", "MaxPool", "Mul", "Neg", "Pad", "Pow", "ReduceMean"),
+    *("ReduceSum", "Relu", "Reshape", "Resize", "Sigmoid", "Sin", "Slice", "Softmax"),
+    *("Split", "Sqrt", "Squeeze", "Sub", "Tile", "Transpose", "Unsqueeze"),
 }
 
 

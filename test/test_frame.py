@@ -12,7 +12,8 @@ def test_crop_pixels_come_from_where_the_geometry_says(x, y, side):
     centres = np.arange(256, dtype=np.float32) + 0.5
     crop = Frame(np.dstack(np.meshgrid(centres, centres)), 0).crop(Box(x, y, side, side), 16)
     expected = Box(3.5, 9.5, 0, 0).from_crop(Box(x, y, side, side), 16)
-    assert crop[9, 3] == pytest.approx(expected[:2], abs=0.05)
+    # From a sixfold reduction on, samples are whole pixels.
+    assert crop[9, 3] == pytest.approx(expected[:2], abs=0.05 if side < 6 * 16 else 0.51)
 
 
 def test_beyond_the_image_its_edge_repeats():

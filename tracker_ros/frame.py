@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -14,11 +15,22 @@ from tracker_ros.geometry import Box
 MAX_SIDE = 8192
 NOMINAL_PERIOD = 1 / 30
 """Seconds between frames where nobody says otherwise. Rates are stated for this period."""
+COARSE_STEP = 3.0
+"""Samples so many pixels apart gain little by interpolation, which reads twice as many rows."""
 
 
 def check_size(width: int, height: int) -> None:
     if not (0 < width <= MAX_SIDE and 0 < height <= MAX_SIDE):
         raise InputError(f"the image is {width}x{height}; each side must be 1 to {MAX_SIDE} pixels")
+
+
+def resampled(pixels: np.ndarray, window: Box, width: int, height: int) -> np.ndarray:
+    """`window` of `pixels` at the given size. Beyond them, their edge is repeated."""
+    fx, fy = window.w / width, window.h / height
+    source = np.array([[fx, 0, window.x + (fx - 1) / 2], [0, fy, window.y + (fy - 1) / 2]])
+    flags = cv2.INTER_NEAREST if min(fx, fy) >= COARSE_STEP else cv2.INTER_LINEAR
+    flags |= cv2.WARP_INVERSE_MAP
+    return cv2.warpAffine(pixels, source, (width, height), None, flags, cv2.BORDER_REPLICATE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +56,10 @@ class Frame:
         code = cv2.COLOR_BGRA2BGR if image.shape[2:] == (4,) else cv2.COLOR_GRAY2BGR
         return cls(image, stamp, lambda crop: cv2.cvtColor(crop, code))
 
-    @property
+    def at(self, stamp: float) -> Frame:
+        return type(self)(self.pixels, stamp, self.to_bgr)
+
+    @cached_property
     def bounds(self) -> Box:
         return Box(0.0, 0.0, float(self.pixels.shape[1]), float(self.pixels.shape[0]))
 
@@ -67,11 +82,7 @@ class Frame:
         height = height or width
         # Two samples a pixel each way tame the aliasing of a strong reduction.
         samples = 2 if window.area > 4 * width * height else 1
-        size = width * samples, height * samples
-        fx, fy = window.w / size[0], window.h / size[1]
-        source = np.array([[fx, 0, window.x + (fx - 1) / 2], [0, fy, window.y + (fy - 1) / 2]])
-        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        crop = cv2.warpAffine(self.pixels, source, size, None, flags, cv2.BORDER_REPLICATE)
+        crop = resampled(self.pixels, window, width * samples, height * samples)
         if samples > 1:
             crop = cv2.resize(crop, (width, height), interpolation=cv2.INTER_AREA)
         crop = self.to_bgr(crop)

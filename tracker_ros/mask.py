@@ -5,9 +5,9 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
+from tracker_ros.frame import resampled
 from tracker_ros.geometry import Box
 
 
@@ -24,11 +24,7 @@ class Mask:
         left, top = math.ceil(seen.x), math.ceil(seen.y)
         width, height = int(seen.x + seen.w) - left, int(seen.y + seen.h) - top
         if min(width, height) > 0:
-            x, y, fx, fy = Box(left, top, 1, 1).to_crop(self.window, len(self.logits))
-            source = np.array([[fx, 0, x + (fx - 1) / 2], [0, fy, y + (fy - 1) / 2]])
-            flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-            logits = cv2.warpAffine(
-                self.logits, source, (width, height), None, flags, cv2.BORDER_REPLICATE
-            )
+            cells = Box(left, top, width, height).to_crop(self.window, len(self.logits))
+            logits = resampled(self.logits, cells, width, height)
             pixels[top : top + height, left : left + width] = (logits > 0) * np.uint8(255)
         return pixels

@@ -1,5 +1,8 @@
 """Floors on a few real sequences; docs/results.md has the whole picture."""
 
+from itertools import islice
+
+import cv2
 import pytest
 from names import SHIPPED_TRACKERS
 
@@ -28,3 +31,15 @@ def test_absent_targets_are_lost_and_found(real_data, name):
     assert result["f"] > 0.65
     assert result["phantom"] < 0.05
     assert result["refind"] <= 15
+
+
+@pytest.mark.parametrize("is_mirrored", [False, True])
+def test_cacf_does_not_hop_to_a_neighbour_that_only_the_memory_prefers(real_data, is_mirrored):
+    (sequence,) = find_sequences(real_data / "short", ["OTB-Bolt"])
+    tracker = tracker_ros.create("cacf", backend="cpu")
+    for index, image in enumerate(islice(sequence.frames(), 20)):
+        truth = tracker_ros.Box(*sequence.boxes[index])
+        if is_mirrored:
+            image, truth = cv2.flip(image, 1), truth._replace(x=image.shape[1] - truth.x - truth.w)
+        result = tracker.update(image) if index else tracker.init(image, truth)
+        assert result.box.overlap(truth) > 0.3

@@ -103,7 +103,7 @@ def test_the_target_is_found_at_another_size_after_the_camera_turned_away(tracke
     away = feed(tracker, [scene(seed=8)] * 20)
     assert not any(result.box for result in away[5:])
     truth = ELSEWHERE.grown(factor)
-    assert feed(tracker, [scene(truth, seed=8)] * 45)[-1].box.overlap(truth) > 0.6
+    assert feed(tracker, [scene(truth, seed=8)] * 30)[-1].box.overlap(truth) > 0.6
 
 
 @pytest.mark.parametrize("twin", [ELSEWHERE, START.shifted(85, 10)], ids=["far", "near"])
@@ -196,8 +196,10 @@ def test_searching_learns_nothing_and_its_cost_is_flat_and_bounded(name, fresh, 
     for _ in range(60):
         calls.clear()
         assert fresh.update(empty).box is None
-        assert calls["scan"] <= 2
-        assert name != "cacf" or calls["scan"] + calls["locate"] <= 1
+        scans = calls["scan"] + calls["scan_small"]
+        assert scans <= 2
+        assert name != "cacf" or scans + calls["locate"] <= 1
+        assert name not in ("cacf", "recrn") or not calls["scan"]
         assert calls["locate"] <= 1
         assert not calls["learn"]
     retained, _ = tracemalloc.get_traced_memory()

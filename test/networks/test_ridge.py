@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import torch
 
-from tracker_ros.networks.fourier import RealDft
+from tracker_ros.networks.fourier import ColumnDft, RealDft
 from tracker_ros.networks.ridge import RidgeLayer, respond, ridge_terms
 
 
@@ -13,9 +13,17 @@ def random(*shape, seed=0):
 @pytest.mark.parametrize("shape", [(4, 6), (5, 5), (1, 13), (48, 48)])
 def test_the_matrix_dft_is_the_dft(shape):
     maps, dft = random(2, 3, *shape).float(), RealDft(*shape)
-    expected = torch.view_as_real(torch.fft.rfft2(maps)).movedim(-1, -3)
+    expected = torch.view_as_real(torch.fft.rfft2(maps, dim=(-1, -2))).movedim(-1, -3)
     torch.testing.assert_close(dft(maps), expected, atol=1e-3, rtol=1e-4)
     torch.testing.assert_close(dft.inverse(dft(maps)), maps, atol=1e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize("rows", [6, 13])
+def test_the_column_dft_is_the_dft_of_each_column(rows):
+    signals, dft = random(rows, 5).float(), ColumnDft(rows)
+    expected = torch.view_as_real(torch.fft.rfft(signals, dim=0)).movedim(-1, 0)
+    torch.testing.assert_close(dft(signals), expected)
+    torch.testing.assert_close(dft.inverse(dft(signals)), signals)
 
 
 def all_shifts(maps):
@@ -37,7 +45,7 @@ def test_the_solve_is_the_least_squares_solution(channels, context_weight):
     dft = RealDft(4, 5).double()
     spectra = dft(target[None]), dft(contexts.flatten(0, 1)[None]), dft(label[None, None])
     numerator, denominator = ridge_terms(*spectra, ridge, context_weight)
-    response = respond(dft, numerator / denominator, probe[None])
+    response = respond(dft, numerator, probe[None], denominator)
     np.testing.assert_allclose(response.ravel(), all_shifts(probe) @ direct, atol=1e-5)
 
 

@@ -56,7 +56,7 @@ def assert_fp16_agrees(monkeypatch, name, images, truth, period):
     assert auc > 0.4
 
 
-@pytest.mark.parametrize("name", SHIPPED_TRACKERS)
+@pytest.mark.parametrize("name", [*SHIPPED_TRACKERS, SAM2])
 def test_fp16_tracks_through_a_drawn_occlusion_as_fp32_does(monkeypatch, name):
     images = list(islice(scenes.demo_clip(), 20, 140, 2))
     truth = np.array([scenes.demo_box(index) for index in range(20, 140, 2)])

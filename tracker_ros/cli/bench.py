@@ -5,8 +5,6 @@ from __future__ import annotations
 import argparse
 import json
 import platform
-from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 
 import cv2
@@ -17,19 +15,13 @@ from tracker_ros.benchmark import timing
 from tracker_ros.benchmark.clip import SIZES, Clip
 from tracker_ros.benchmark.table import format_table
 from tracker_ros.cli import options
-from tracker_ros.evaluation.peers import PEERS, Peer, installed_peers
+from tracker_ros.evaluation.peers import installed_peers
 from tracker_ros.runtime.model import EXPORTED
 from tracker_ros.trackers.registry import TRACKERS
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--tracker",
-        nargs="+",
-        action="extend",
-        choices=[*TRACKERS, *PEERS],
-        help="default: the shipped ones, and the peers that are installed",
-    )
+    options.add_contenders(parser, "the shipped ones, and the peers that are installed")
     parser.add_argument(
         "--size", nargs="+", type=str.lower, choices=SIZES, default=list(SIZES), help="default: all"
     )
@@ -47,7 +39,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="JSON",
         help="default: %(default)s",
     )
-    options.add_nano_models(parser)
     options.add_tracker_options(parser)
 
 
@@ -57,12 +48,7 @@ def run(args: argparse.Namespace) -> None:
     args.lost_timeout = 0  # A tracker that has stopped would seem very fast.
     shipped = [name for name in TRACKERS if name not in EXPORTED]
     names = args.tracker or shipped + installed_peers(args.nano_models)
-    makers: dict[str, Callable[[], Tracker | Peer]] = {
-        name: partial(Peer, name, args.nano_models)
-        if name in PEERS
-        else partial(Tracker, name, **options.tracker_options(args))
-        for name in names
-    }
+    makers = {name: options.contender_maker(name, args) for name in names}
     cv2.setNumThreads(args.threads)
     args.out.parent.mkdir(parents=True, exist_ok=True)
     clips = {size: Clip(size, args.zoom) for size in args.size}

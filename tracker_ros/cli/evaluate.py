@@ -10,26 +10,19 @@ from pathlib import Path
 import cv2
 from tqdm import tqdm
 
-from tracker_ros import InputError, Tracker
+from tracker_ros import InputError
 from tracker_ros.cli import options
 from tracker_ros.evaluation.labels import write_boxes
 from tracker_ros.evaluation.metrics import Run
-from tracker_ros.evaluation.peers import PEERS, Peer
 from tracker_ros.evaluation.runner import run_sequence
 from tracker_ros.evaluation.sequences import find_sequences
 from tracker_ros.evaluation.table import format_table
-from tracker_ros.trackers.registry import DEFAULT_TRACKER, TRACKERS
+from tracker_ros.trackers.registry import DEFAULT_TRACKER
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("sequences", type=Path, help="a sequence's folder, or a folder of them")
-    parser.add_argument(
-        "--tracker",
-        nargs="+",
-        action="extend",
-        choices=[*TRACKERS, *PEERS],
-        help=f"several take turns on each frame; default: {DEFAULT_TRACKER}",
-    )
+    options.add_contenders(parser, DEFAULT_TRACKER)
     parser.add_argument(
         "--out", type=Path, default=Path("out/eval"), metavar="DIR", help="default: %(default)s"
     )
@@ -41,7 +34,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="feed and score only every Nth frame, as on a slow machine",
     )
-    options.add_nano_models(parser)
     options.add_tracker_options(parser)
 
 
@@ -51,12 +43,7 @@ def run(args: argparse.Namespace) -> None:
         raise InputError(f"{args.sequences}: no sequence with a groundtruth.txt")
     names = list(dict.fromkeys(args.tracker or [DEFAULT_TRACKER]))
     cv2.setNumThreads(args.threads)
-    trackers = {
-        name: Peer(name, args.nano_models)
-        if name in PEERS
-        else Tracker(name, **options.tracker_options(args))
-        for name in names
-    }
+    trackers = {name: options.contender_maker(name, args)() for name in names}
     folders = {name: args.out / name if len(names) > 1 else args.out for name in names}
     for folder in folders.values():
         folder.mkdir(parents=True, exist_ok=True)

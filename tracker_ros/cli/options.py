@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import argparse
 import math
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from tracker_ros import Box, InputError
+from tracker_ros import Box, InputError, Tracker
+from tracker_ros.evaluation.peers import PEERS, Peer
 from tracker_ros.geometry import parse_box
 from tracker_ros.longterm.judge import DEFAULT_LOST_THRESHOLD
 from tracker_ros.longterm.tracker import DEFAULT_LOST_TIMEOUT
@@ -43,7 +46,15 @@ def add_tracker_options(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def add_nano_models(parser: argparse.ArgumentParser) -> None:
+def add_contenders(parser: argparse.ArgumentParser, default: str) -> None:
+    """For the commands that compare trackers, ours and their peers."""
+    parser.add_argument(
+        "--tracker",
+        nargs="+",
+        action="extend",
+        choices=[*TRACKERS, *PEERS],
+        help=f"several take turns on each frame; default: {default}",
+    )
     parser.add_argument(
         "--nano-models", type=Path, metavar="DIR", help="NanoTrack's two ONNX files"
     )
@@ -52,6 +63,12 @@ def add_nano_models(parser: argparse.ArgumentParser) -> None:
 def tracker_options(args: argparse.Namespace) -> dict[str, Any]:
     names = "backend", "threads", "lost_threshold", "lost_timeout"
     return {"model": str(args.model or "")} | {name: getattr(args, name) for name in names}
+
+
+def contender_maker(name: str, args: argparse.Namespace) -> Callable[[], Tracker | Peer]:
+    if name in PEERS:
+        return partial(Peer, name, args.nano_models)
+    return partial(Tracker, name, **tracker_options(args))
 
 
 def box_argument(text: str) -> Box:

@@ -28,6 +28,7 @@ class Memory:
     def __init__(self, first_view: np.ndarray) -> None:
         self.views = first_view[None]
         self._look_alikes = np.zeros((1, len(first_view)), np.float32)
+        self._offered = first_view
 
     def likeness(self, descriptor: np.ndarray) -> float:
         return float(likeness_from(_cosines(self.views, descriptor)))
@@ -46,7 +47,9 @@ class Memory:
         ]
 
     def add_view(self, descriptor: np.ndarray) -> None:
-        if _cosines(self.views, descriptor).max() > NEW_VIEW_BELOW:
+        # While a verdict stands, the same view is offered on every frame.
+        is_repeat, self._offered = descriptor is self._offered, descriptor
+        if is_repeat or _cosines(self.views, descriptor).max() > NEW_VIEW_BELOW:
             return
         if self.likeness(descriptor) < NEW_VIEW_ABOVE or self.rivalry(descriptor) > 0:
             return

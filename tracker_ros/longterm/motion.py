@@ -20,7 +20,7 @@ class Motion:
     def __init__(self, frame: Frame) -> None:
         self._window = cv2.createHanningWindow(THUMBNAIL, cv2.CV_32F) ** 0.5
         self._previous = self._thumbnail(frame)
-        self._velocity = np.zeros(2)
+        self._velocity = 0j
 
     def camera_shift(self, frame: Frame) -> tuple[float, float]:
         """How far the scene has moved in the image since the last call."""
@@ -32,13 +32,13 @@ class Motion:
         return dx * frame.bounds.w / THUMBNAIL[0], dy * frame.bounds.h / THUMBNAIL[1]
 
     def advance(self, box: Box, seconds: float) -> Box:
-        return box.shifted(*(self._velocity * min(seconds, LONGEST_COAST)).tolist())
+        step = self._velocity * min(seconds, LONGEST_COAST)
+        return box.shifted(step.real, step.imag)
 
     def observe(self, before: Box, after: Box, seconds: float) -> None:
         """`before` is the last box, moved with the camera."""
-        step = np.clip(
-            np.subtract(after.centre, before.centre), -1.5 * after.size, 1.5 * after.size
-        )
+        step, most = complex(*after.centre) - complex(*before.centre), 1.5 * after.size
+        step = complex(*(min(max(part, -most), most) for part in (step.real, step.imag)))
         measured = step / max(seconds, NOMINAL_PERIOD / 2)
         self._velocity += VELOCITY_RATE * (measured - self._velocity)
 
@@ -46,7 +46,7 @@ class Motion:
         self._velocity *= 0.8
 
     def halt(self) -> None:
-        self._velocity[:] = 0
+        self._velocity = 0j
 
     def _thumbnail(self, frame: Frame) -> np.ndarray:
         grey = cv2.cvtColor(frame.thumbnail(*THUMBNAIL), cv2.COLOR_BGR2GRAY)

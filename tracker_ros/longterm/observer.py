@@ -15,7 +15,7 @@ MOST_RIVALRY = -0.03
 KNOWN_ABOVE = 0.68
 """Below this, a view is not much like any known object, the target or another."""
 STEADY_CHANCE, STEADY_SCORE, STEADY_JUMP = 0.55, 0.85, 0.2
-SURE_CHANCE = 0.8
+POOR_CHANCE, SURE_CHANCE = 0.3, 0.8
 STEADY_SECONDS, SURE_SECONDS = 0.12, 0.22
 """How long a verdict stands."""
 CLOSE_CALL = 0.8
@@ -73,7 +73,7 @@ class Observer:
         ):
             return last._replace(candidate=best)
         look, self._steady, self._drift = self._judged(frame, best, prior), None, 0j
-        if others and others[0].score > CLOSE_CALL * best.score and look.evidence.rivalry > 0:
+        if others and _deserves_hearing(others[0], look, prior):
             return max(look, self._judged(frame, others[0], prior), key=lambda look: look.chance)
         if self._tracker.notices_swaps and look.chance > STEADY_CHANCE and not look.is_rival:
             seconds = SURE_SECONDS if look.chance > SURE_CHANCE else STEADY_SECONDS
@@ -126,6 +126,13 @@ class Observer:
             candidate.score, here.likeness, nearby.likeness, rivalry, jump
         )
         return Look(candidate, here, rivalry, evidence, self._confidence.chance(evidence))
+
+
+def _deserves_hearing(runner_up: Candidate, best: Look, prior: Box) -> bool:
+    is_close = runner_up.score > CLOSE_CALL * best.candidate.score and best.evidence.rivalry > 0
+    # The memory tells neighbours apart too poorly to overrule both the tracker and the motion.
+    is_nearer = runner_up.box.distance(prior) < best.box.distance(prior)
+    return is_close and (is_nearer or best.chance < POOR_CHANCE)
 
 
 def _apart(sightings: list[Sighting], box: Box) -> list[Sighting]:

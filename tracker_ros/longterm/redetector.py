@@ -28,6 +28,8 @@ class RedetectorSettings:
     stride: int
     views: int
     channels: int
+    small_tile: int = 0
+    """0 in a model that has no `scan_small` graph."""
 
 
 class Sighting(NamedTuple):
@@ -52,9 +54,15 @@ class Tiling:
 
 
 class Redetector:
-    def __init__(self, model: Model, runtime: Runtime) -> None:
-        self._settings, self._runtime = model.settings_as(RedetectorSettings), runtime
-        self._parts = self._settings.target // self._settings.stride
+    def __init__(self, model: Model, runtime: Runtime, small_tiles: bool = False) -> None:
+        self._settings = settings = model.settings_as(RedetectorSettings)
+        self._runtime, self._parts = runtime, settings.target // settings.stride
+        self._sides = {
+            "describe": settings.crop,
+            "scan": settings.tile,
+            "scan_small": settings.small_tile,
+        }
+        self._scan = "scan_small" if small_tiles and settings.small_tile else "scan"
 
     def describe(self, frame: Frame, box: Box) -> np.ndarray:
         no_views = np.zeros((1, self._settings.channels * self._parts**2))
@@ -68,7 +76,7 @@ class Redetector:
 
     def tiling(self, bounds: Box, like: Box) -> Tiling:
         """The places to `scan` so as to cover the image, for a target of this size."""
-        across = self._settings.tile / self._settings.target
+        across = self._sides[self._scan] / self._settings.target
         tile = like.grown(across)
 
         def centres(length: float, side: float) -> np.ndarray:
@@ -81,7 +89,7 @@ class Redetector:
 
     def scan(self, frame: Frame, box: Box, memory: Memory) -> list[Sighting]:
         """The places most like the target in one tile round `box`."""
-        maps = self._compare("scan", frame, box, memory.views)
+        maps = self._compare(self._scan, frame, box, memory.views)
         sightings = self._peaks(maps, box, memory, PEAKS_A_TILE)
         return [s for s in sightings if s.box.intersection(frame.bounds).area > 0.4 * s.box.area]
 
@@ -89,8 +97,7 @@ class Redetector:
         self, graph: str, frame: Frame, box: Box, views: np.ndarray
     ) -> dict[str, np.ndarray]:
         """The network's maps round `box`, which is stretched to a square."""
-        settings = self._settings
-        side = settings.tile if graph == "scan" else settings.crop
+        settings, side = self._settings, self._sides[graph]
         crop = frame.crop(box.grown(side / settings.target), side)
         # Repeating views fills the graph's fixed slots without changing any likeness.
         slots = np.resize(views, (settings.views, settings.channels, self._parts, self._parts))

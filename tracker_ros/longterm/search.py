@@ -8,11 +8,12 @@ from tracker_ros.longterm.memory import Memory
 from tracker_ros.longterm.redetector import Redetector, Sighting
 
 OTHER_SCALES = (1.8, 0.55)
+LEAST_OTHER_TILES = 2
 SMALLEST_SOUGHT = 12.0
 LEAST_LIKENESS = 0.58
 RUNNER_UP_MARGIN = 0.04
-SCAN_ERROR = 0.05
-"""By how much a scan may underrate a place that falls between its cells."""
+SCAN_ERROR = 0.12
+"""By how much a scan may underrate a place between its cells or near its tile's edge."""
 REMEMBERED = 4
 SCALE_STEP = 1.3
 
@@ -78,14 +79,15 @@ class Search:
         return True
 
     def _next_tile(self, bounds: Box, like: Box) -> Box:
-        """First all tiles at the target's own size. Then every third is for another size."""
+        """First all tiles at the target's own size. Then rounds of those, and of some for other sizes."""
         own = self._redetector.tiling(bounds, like)
         sizes = [
             b
             for b in map(like.grown, OTHER_SCALES)
             if SMALLEST_SOUGHT <= b.size <= 1.2 * bounds.size
         ]
-        if sizes and 2 * self._other_turns <= self._own_turns - len(own):
+        others_a_round = max(len(own) / 2, LEAST_OTHER_TILES)
+        if sizes and self._other_turns <= (self._own_turns / len(own) - 1) * others_a_round:
             others = [self._redetector.tiling(bounds, size) for size in sizes]
             turn = self._other_turns % sum(map(len, others))
             self._other_turns += 1

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -31,6 +30,9 @@ GAP_SECONDS = 1.0
 SECOND_LOOK_SECONDS = 0.25
 """Frames further apart may mean a slow tracker, which two looks would make seem stuck."""
 JUMP_OVERLAP = 0.3
+OLD_PLACE_OFTEN, OLD_PLACE_SELDOM = 2, 4
+"""Frames between looks at where a lost target was."""
+FRESH_SECONDS = 0.5
 # Shares of the box that are inside the image.
 HAS_LEFT, HAS_RETURNED, IS_WHOLE = 0.45, 0.6, 0.9
 
@@ -62,7 +64,7 @@ class Track:
         self._bounds = frame.bounds
         # The track keeps its own clock, because stamps may stand still or jump back.
         self._now, self._stamp = 0.0, frame.stamp
-        frame = replace(frame, stamp=self._now)
+        frame = frame.at(self._now)
         judge.reset()
         tracker.start(frame, box)
         self._observer = Observer(tracker, redetector, frame, box)
@@ -70,16 +72,17 @@ class Track:
         self._search = Search(redetector, self._observer.memory)
         self._first_surveys = min(len(redetector.tiling(frame.bounds, box)), FIRST_SURVEYS)
         self._lead: Box | None = None
+        self._fitted: Box | None = None
         self._place_is_known = True
         self._next_lesson = self._probation_ends = 0.0
-        self._frames, self._period = 0, NOMINAL_PERIOD
+        self._frames, self._old_place_tried, self._period = 0, 0, NOMINAL_PERIOD
         self.seconds_searched = 0.0
         """Since the last loss, not counting time without images."""
 
     def step(self, frame: Frame) -> Result:
         elapsed = frame.stamp - self._stamp if frame.stamp > self._stamp else NOMINAL_PERIOD
         self._now, self._stamp = self._now + elapsed, frame.stamp
-        frame = replace(frame, stamp=self._now)
+        frame = frame.at(self._now)
         self._frames += 1
         self.seconds_searched += min(elapsed, GAP_SECONDS)
         is_gap, self._period = elapsed > max(GAP_SECONDS, 3 * self._period), elapsed
@@ -155,7 +158,7 @@ class Track:
         return Result(None, 0.0, "lost", reason)
 
     def _restart_search(self) -> None:
-        self._lead = None
+        self._lead = self._fitted = None
         self._search.restart()
         self._judge.restart_confirmation()
 
@@ -192,17 +195,25 @@ class Track:
 
         Each choice costs about the same, so that searching has no slow frames.
         """
-        tiles = self._tracker.tiles_a_frame
+        tiles, is_light = self._tracker.tiles_a_frame, self._tracker.is_light
+        beside_a_look = 0 if is_light else tiles - 1
         if self._lead:
             # Whatever it costs: a twin must be found before the lead is confirmed.
-            self._search.sweep(frame, self._box, max(tiles - 1, 1))
+            self._search.sweep(frame, self._box, max(beside_a_look, 1))
             return self._lead.shifted(*shift)
+        if fitted := self._fitted:
+            self._fitted = None
+            return fitted.shifted(*shift)
+        waited = self._frames - self._old_place_tried if self._place_is_known else 0
         # False finds must not crowd out the old place altogether.
-        is_due = self._place_is_known and self._frames % 4 == 1
-        if not is_due and (find := self._search.take_find()):
-            return self._search.fit_size(frame, find.shifted(*shift))
-        if self._place_is_known and self._frames % 2:
-            self._search.sweep(frame, self._box, tiles - 1)
+        if waited < OLD_PLACE_SELDOM and (find := self._search.take_find()):
+            fitted = self._search.fit_size(frame, find.shifted(*shift))
+            self._fitted = fitted if is_light else None
+            return None if is_light else fitted
+        is_stale = is_light and self.seconds_searched > FRESH_SECONDS
+        if waited >= (OLD_PLACE_SELDOM if is_stale else OLD_PLACE_OFTEN):
+            self._old_place_tried = self._frames
+            self._search.sweep(frame, self._box, beside_a_look)
             return self._box
         self._search.sweep(frame, self._box, tiles)
         return None

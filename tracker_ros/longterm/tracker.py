@@ -56,7 +56,8 @@ class Tracker:
             self.backend = first.backend
             backend = "cpu" if self.backend == "cpu" else backend
             second = opened.enter_context(closing(open_runtime(shared, backend, threads, progress)))
-            self._tracker, self._redetector = TRACKERS[name](own, first), Redetector(shared, second)
+            self._tracker = TRACKERS[name](own, first)
+            self._redetector = Redetector(shared, second, self._tracker.is_light)
             self.runtimes, self._opened = (first, second), opened.pop_all()
         self._track: Track | None = None
         self._stamp: float | None = None

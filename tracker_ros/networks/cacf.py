@@ -87,7 +87,7 @@ class Cacf(nn.Module):
         denominator: Tensor,
         histograms: Tensor,
     ) -> tuple[Tensor, Tensor]:
-        response = respond(self.dft, numerator / denominator, features)
+        response = respond(self.dft, numerator, features, denominator)
         return response[0, 0], self.colour.respond(colours, histograms, box)
 
     def learn(self, rates: Tensor, *tensors: Tensor) -> tuple[Tensor, ...]:

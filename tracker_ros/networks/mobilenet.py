@@ -42,9 +42,11 @@ class FrozenNorm(nn.Module):
         self.register_buffer("running_mean", torch.zeros(channels))
         self.register_buffer("running_var", torch.ones(channels))
 
-    def forward(self, conv: nn.Conv2d, x: Tensor) -> Tensor:
+    def forward(self, conv: nn.Conv2d, x: Tensor, factors: Tensor | None = None) -> Tensor:
+        """`factors` scale the channels of `x`, at no cost once the graph's constants are folded."""
         gain = self.weight / torch.sqrt(self.running_var + 1e-5)
         weight, bias = conv.weight * gain.view(-1, 1, 1, 1), self.bias - self.running_mean * gain
+        weight = weight if factors is None else weight * factors
         return functional.conv2d(x, weight, bias, conv.stride, conv.padding, groups=conv.groups)
 
 
@@ -55,8 +57,10 @@ class SqueezeExcite(nn.Module):
         self.conv_expand = nn.Conv2d(squeezed, channels, 1)
 
     def forward(self, x: Tensor) -> Tensor:
-        summary = self.conv_reduce(self._summary(x)).relu()
-        return x * functional.hardsigmoid(self.conv_expand(summary))
+        return x * self.gates(x)
+
+    def gates(self, x: Tensor) -> Tensor:
+        return functional.hardsigmoid(self.conv_expand(self.conv_reduce(self._summary(x)).relu()))
 
     def _summary(self, x: Tensor) -> Tensor:
         return functional.adaptive_avg_pool2d(x, 1)
@@ -107,7 +111,10 @@ class InvertedResidual(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         y = self.activation(self.bn1(self.conv_pw, x))
         y = self.activation(self.bn2(self.conv_dw, y))
-        y = self.bn3(self.conv_pwl, self.se(y))
+        if isinstance(self.se, SteadyExcite):
+            y = self.bn3(self.conv_pwl, y, self.se.gates(y))
+        else:
+            y = self.bn3(self.conv_pwl, self.se(y))
         return x + y if self.has_skip else y
 
 
@@ -145,8 +152,8 @@ class MobileNet(nn.Module):
 
     def forward(self, images: Tensor) -> tuple[Tensor, ...]:
         # TensorRT cannot transpose bytes, so the cast comes first.
-        x = (images.float().permute(0, 3, 1, 2) - self.mean) / self.spread
-        at2 = self.blocks[0](functional.hardswish(self.bn1(self.conv_stem, x)))
+        x = images.float().permute(0, 3, 1, 2) - self.mean
+        at2 = self.blocks[0](functional.hardswish(self.bn1(self.conv_stem, x, 1 / self.spread)))
         at4 = self.blocks[1](at2)
         at8 = self.blocks[2](at4)
         if len(self.blocks) == 3:

@@ -23,15 +23,17 @@ from tracker_ros.networks.layers import (
     sample,
     unit,
 )
-from tracker_ros.networks.mobilenet import CHANNELS, MobileNet
+from tracker_ros.networks.mobilenet import CHANNELS, MobileNet, SqueezeExcite, SteadyExcite
 from tracker_ros.networks.ridge import respond, ridge_terms
 
-CROP = 192
-TARGET = 48
+CROP = 128
+TARGET = 40
 """The target's size in a crop."""
 WIDTH = 64
 FINE_CHANNELS, COARSE_CHANNELS = 12, 32
-FINE_CELLS, COARSE_CELLS = CROP // 4, CROP // 8
+FINE_STRIDE, COARSE_STRIDE = 4, 8
+REACH = 0.52
+"""The spread of the motion prior, in target sizes."""
 TEMPLATE_CELLS = 6
 MEMORIES = (
     "fine_numerator",
@@ -54,14 +56,15 @@ class Regression(nn.Module):
 
     centres: Tensor
 
-    def __init__(self, cells: int, label_sigma: float, window: float) -> None:
+    def __init__(self, crop: int, stride: int, label_sigma: float, window: float) -> None:
         super().__init__()
+        cells = crop // stride
         self.dft = RealDft(cells, cells)
         self.label_sigma = label_sigma
         self.log_ridge = nn.Parameter(torch.tensor(math.log(cells * cells / 200)))
         self.log_context_weight = nn.Parameter(torch.tensor(math.log(0.03)))
         self.log_window = nn.Parameter(torch.tensor(math.log(window)))
-        self.register_buffer("centres", cell_centres(cells, CROP), persistent=False)
+        self.register_buffer("centres", cell_centres(cells, crop), persistent=False)
 
     def label(self, boxes: Tensor) -> Tensor:
         return gaussian(self.centres, boxes, boxes.new_full((1, 2), self.label_sigma))
@@ -84,8 +87,9 @@ class MatchingHead(nn.Module):
     steps: Tensor
     cells: Tensor
 
-    def __init__(self) -> None:
+    def __init__(self, crop: int, target: float) -> None:
         super().__init__()
+        self.crop, self.target = crop, target
         self.embed = nn.Conv2d(WIDTH, WIDTH, 1)
         self.condition = nn.Linear(WIDTH + 1, WIDTH)
         self.join = normed_conv(TEMPLATE_CELLS**2 + WIDTH, WIDTH)
@@ -94,7 +98,7 @@ class MatchingHead(nn.Module):
         self.hidden = normed_conv(WIDTH, WIDTH)
         self.out = nn.Conv2d(WIDTH, 6, 1)
         self.out.weight.data.mul_(0.1)
-        centres = cell_centres(COARSE_CELLS, CROP)
+        centres = cell_centres(crop // COARSE_STRIDE, crop)
         cells = torch.stack(torch.meshgrid(centres, centres, indexing="xy"))
         self.register_buffer("cells", cells, persistent=False)
         steps = torch.linspace(-0.45, 0.45, TEMPLATE_CELLS)
@@ -102,7 +106,7 @@ class MatchingHead(nn.Module):
 
     def template(self, matching: Tensor, boxes: Tensor) -> Tensor:
         """`(N, WIDTH + 1, parts)`: the embedded parts of each box, then its log aspect ratio."""
-        parts = sample(self.embed(matching).float(), box_grid(boxes, self.steps, CROP))
+        parts = sample(self.embed(matching).float(), box_grid(boxes, self.steps, self.crop))
         aspect = torch.log(boxes[:, 2:3] / boxes[:, 3:])[:, :, None]
         return torch.cat([unit(parts).flatten(2), aspect.repeat(1, 1, TEMPLATE_CELLS**2)], 1)
 
@@ -115,24 +119,27 @@ class MatchingHead(nn.Module):
         joined = self.join(torch.cat([cosines, matching * gate], 1)).relu()
         out = self.out(self.hidden(self.body(joined)).relu()).float()
         logit, quality, offset, log_size = out.split([1, 1, 2, 2], 1)
-        size = TARGET * torch.exp(0.5 * (log_size + torch.cat([aspect, -aspect], 1)))
+        size = self.target * torch.exp(0.5 * (log_size + torch.cat([aspect, -aspect], 1)))
         return 4 * logit - 6, quality, torch.cat([self.cells + 16 * offset, size], 1)
 
 
 class Recrn(nn.Module):
-    def __init__(self) -> None:
+    """`steady` gates its channels by constants, which is faster than by each crop's own mean."""
+
+    def __init__(self, crop: int = CROP, target: float = TARGET, steady: bool = True) -> None:
         super().__init__()
+        self.crop, self.target = crop, target
         at2, at4, at8, at16 = CHANNELS
-        self.backbone = MobileNet()
+        self.backbone = MobileNet(SteadyExcite if steady else SqueezeExcite)
         self.from2 = normed_conv(at2, FINE_CHANNELS, 3, 2)
         self.from4 = normed_conv(at4, FINE_CHANNELS)
         self.from8 = normed_conv(at4 + at8, WIDTH)
         self.from16 = normed_conv(at16, WIDTH)
         self.neck = Residual(WIDTH)
         self.to_coarse = normed_conv(WIDTH, COARSE_CHANNELS)
-        self.fine = Regression(FINE_CELLS, label_sigma=4.0, window=0.45)
-        self.coarse = Regression(COARSE_CELLS, label_sigma=7.0, window=0.45)
-        self.head = MatchingHead()
+        self.fine = Regression(crop, FINE_STRIDE, label_sigma=4.0, window=0.45)
+        self.coarse = Regression(crop, COARSE_STRIDE, label_sigma=7.0, window=0.45)
+        self.head = MatchingHead(crop, target)
         self.log_gains = nn.Parameter(torch.tensor([0.6, 5.0, 5.0]).log())
         self.bias = nn.Parameter(torch.tensor(-3.0))
 
@@ -149,16 +156,16 @@ class Recrn(nn.Module):
         return doubled(gains[0] * logit + gains[1] * coarse + self.bias) + gains[2] * fine
 
     def settings(self) -> dict[str, Any]:
-        return {"crop": CROP, "target": TARGET}
+        return {"crop": self.crop, "target": self.target, "reach": REACH * self.target / self.crop}
 
     def graphs(self) -> dict[str, Graph]:
-        features, box = self.features(blank_crop(CROP)), torch.ones(1, 4)
+        features, box = self.features(blank_crop(self.crop)), torch.ones(1, 4)
         lessons = self._lessons(features, box)
         memories = {name: torch.cat([x, x]) for name, x in zip(MEMORIES, lessons, strict=True)}
         maps = features._asdict()
         return {
             "describe": Graph(
-                self.describe, {"crop": blank_crop(CROP)}, as_state(*maps), exact=False
+                self.describe, {"crop": blank_crop(self.crop)}, as_state(*maps), exact=False
             ),
             "locate": Graph(
                 self.locate,
@@ -187,8 +194,8 @@ class Recrn(nn.Module):
         """`recency` is the running average's share in the filters and in the template."""
         *filters, templates = memories
         terms = [blend(memory[:1], memory[1:], recency[0]) for memory in filters]
-        fine = respond(self.fine.dft, terms[0] / terms[1], fine)
-        coarse = respond(self.coarse.dft, terms[2] / terms[3], coarse)
+        fine = respond(self.fine.dft, terms[0], fine, terms[1])
+        coarse = respond(self.coarse.dft, terms[2], coarse, terms[3])
         logit, quality, boxes = self.head(matching, blend(templates[:1], templates[1:], recency[1]))
         response = self.merge(fusion[0] * logit, fusion[1] * coarse, fusion[2] * fine)
         return response[0, 0], logit[0, 0], quality[0, 0].sigmoid(), boxes[0]

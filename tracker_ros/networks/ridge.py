@@ -16,7 +16,13 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from tracker_ros.networks.fourier import RealDft, conjugate_multiply, energy, multiply
+from tracker_ros.networks.fourier import (
+    RealDft,
+    conjugate_multiply,
+    energy,
+    multiply,
+    summed_products,
+)
 
 
 def ridge_terms(
@@ -27,15 +33,21 @@ def ridge_terms(
     return conjugate_multiply(target, label), denominator
 
 
-def respond(dft: RealDft, weights: Tensor, features: Tensor) -> Tensor:
-    """The response of filter spectra `(N, C, 2, H, W')` to features `(N, C, H, W)`."""
-    return dft.inverse(multiply(weights, dft(features)).sum(1, keepdim=True))
+def respond(
+    dft: RealDft, weights: Tensor, features: Tensor, denominator: Tensor | None = None
+) -> Tensor:
+    """The response of filter spectra `(N, C, 2, H', W)` to features `(N, C, H, W)`.
+
+    With a `denominator`, `weights` is only the numerator: dividing after the sum is less work.
+    """
+    spectrum = summed_products(weights, dft(features))
+    return dft.inverse(spectrum if denominator is None else spectrum / denominator)
 
 
 class RidgeLayer(torch.autograd.Function):
     """Solves for filters in the forward pass, with a derived backward pass.
 
-    Spectra are `(N, V, C, 2, H, W')` for V views of N targets. `mixing` is `(N, F, V)`: each of a
+    Spectra are `(N, V, C, 2, H', W)` for V views of N targets. `mixing` is `(N, F, V)`: each of a
     target's F filters averages the views by one row, which sums to 1.
 
     With G the gradient of a filter W = P / K, the averaged terms get dP = G / K and

@@ -10,9 +10,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from tracker_ros.networks.alexnet import AlexNet
+from tracker_ros.networks.cells import CellEmbedding
 from tracker_ros.networks.graph import Graph, as_state, blank_crop
-from tracker_ros.networks.layers import Residual, doubled, normed_conv, sample, unit
-from tracker_ros.networks.mobilenet import CHANNELS, MobileNet, SteadyExcite
+from tracker_ros.networks.layers import sample
 
 STRIDE = 8
 SCALES = 3
@@ -25,10 +25,6 @@ class Siamfc(nn.Module, ABC):
     exemplar_cells: int
     scale: float
     """Brings a correlation to about 1 for a perfect match."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.backbone: nn.Module
 
     @abstractmethod
     def embed(self, crops: Tensor) -> Tensor: ...
@@ -68,27 +64,11 @@ class Siamfc(nn.Module, ABC):
         return (self.correlate(maps, exemplar)[:, 0],)
 
 
-class MobileSiamfc(Siamfc):
+class MobileSiamfc(CellEmbedding, Siamfc):
     """The shipped network. Its cells have unit length, so a response is a mean cosine."""
 
     crop, target, exemplar_cells = 176, 48.0, 8
     scale = 1 / exemplar_cells**2
-
-    def __init__(self) -> None:
-        super().__init__()
-        at2, at4, at8, at16 = CHANNELS
-        # Gates that pool over the crop would make the embedding depend on the scale's neighbours.
-        self.backbone = MobileNet(SteadyExcite)
-        self.from8 = normed_conv(at2 + at4 + at8, 96)
-        self.from16 = normed_conv(at16, 96)
-        self.body = Residual(96)
-        self.out = normed_conv(96, 48)
-
-    def embed(self, crops: Tensor) -> Tensor:
-        at2, at4, at8, at16 = self.backbone(crops)
-        shallow = torch.cat([functional.avg_pool2d(at2, 4), functional.avg_pool2d(at4, 2), at8], 1)
-        merged = self.from8(shallow).relu() + doubled(self.from16(at16))
-        return unit(self.out(self.body(merged)).float())
 
 
 class AlexSiamfc(Siamfc):

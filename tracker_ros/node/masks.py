@@ -20,7 +20,7 @@ class MaskPublisher:
         if result.mask is not None:
             self._masked_target = target_id
         if target_id == self._masked_target and self._publisher.get_subscription_count():
-            # A blank mask follows a loss, so that a stale one is never the last word.
-            blank = np.zeros((int(capture.bounds.h), int(capture.bounds.w)), np.uint8)
-            mask = blank if result.mask is None else result.mask
+            if (mask := result.mask) is None:
+                # A blank mask follows a loss, so that a stale one is never the last word.
+                mask = np.zeros((int(capture.bounds.h), int(capture.bounds.w)), np.uint8)
             self._publisher.publish(image_message(capture.message.header, mask))

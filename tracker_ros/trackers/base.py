@@ -46,7 +46,9 @@ class Calibration(NamedTuple):
 class ShortTermTracker(ABC):
     calibration: Calibration
     tiles_a_frame = 2
-    """What the search for a lost target may spend: about as much as this tracker's own frame."""
+    """What the search for a lost target may spend: about twice this tracker's own frame."""
+    is_light = False
+    """Whether it is so fast that the search must take smaller steps to keep to that."""
     lesson_seconds = LESSON_SECONDS
     notices_swaps = False
     """Whether its own score falls when the object changes, so that the memory can be asked less."""

@@ -13,7 +13,7 @@ from tracker_ros.geometry import Box
 from tracker_ros.runtime.base import Runtime
 from tracker_ros.runtime.model import Model
 from tracker_ros.trackers.base import Calibration, Candidate, ShortTermTracker
-from tracker_ros.trackers.peaks import find_peaks, refine, squared_distances
+from tracker_ros.trackers.peaks import find_peaks, nearness, refine
 from tracker_ros.trackers.search_crop import CropSettings, SearchCrop, compounded
 
 CONTEXT_PATCHES = (-1, 0), (0, -1), (1, 0), (0, 1)
@@ -25,7 +25,7 @@ class CacfSettings(CropSettings):
     scale_step: float
     filter_rate: float = 0.015
     colour_rate: float = 0.04
-    scale_rate: float = 0.018
+    scale_rate: float = 0.007
     colour_share: float = 0.45
     reach: float = 0.3
     """The spread of the motion prior, in crop sides."""
@@ -44,7 +44,7 @@ class SplitCrop(SearchCrop):
 
 class Cacf(ShortTermTracker):
     calibration = Calibration(-6.9, 4.0, 10.0, -1.5, -2.0, -2.0, -0.7)
-    tiles_a_frame, notices_swaps = 1, True
+    tiles_a_frame, is_light, notices_swaps = 1, True, True
 
     def __init__(self, model: Model, runtime: Runtime) -> None:
         self._settings, self._runtime = model.settings_as(CacfSettings), runtime
@@ -65,16 +65,16 @@ class Cacf(ShortTermTracker):
 
         # Shape and colour vote together, and nearer places count for more.
         share, cells = settings.colour_share, len(maps["response"])
-        response = (1 - share) * maps["response"] + share * maps["colour_response"]
-        nearness = np.exp(-0.5 / settings.reach**2 * squared_distances(cells))
+        response = cv2.addWeighted(maps["response"], 1 - share, maps["colour_response"], share, 0)
+        posterior = response * nearness(cells, settings.reach)
 
         best, *others = (
             Candidate(
                 Box.around(*peak.in_image(window, cells), prior.w, prior.h),
-                min(max(float(response[peak.row, peak.column]), 0.0), 1.0),
+                min(max(response.item(peak.row, peak.column), 0.0), 1.0),
                 window,
             )
-            for peak in find_peaks(response * nearness, count=2, radius=cells // 8)
+            for peak in find_peaks(posterior, count=2, radius=cells // 8)
         )
         # Size changes slowly, so it is measured only as often as it is learned.
         if self._crop.is_lesson_due(frame):
@@ -101,6 +101,5 @@ class Cacf(ShortTermTracker):
         """By how many scale steps the target at `box` is larger than `box`."""
         measured = self._runtime.run("measure_scale", box=self._crop.as_input(box))
         response = measured["scale_response"]
-        if not response.max() > 0:
-            return 0.0
-        return refine(response, int(np.argmax(response))) - len(response) // 2
+        best = int(response.argmax())
+        return refine(response, best) - len(response) // 2 if response[best] > 0 else 0.0

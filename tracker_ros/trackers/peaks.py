@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import heapq
 from functools import cache
 from typing import NamedTuple
 
@@ -26,14 +27,13 @@ class Peak(NamedTuple):
 def find_peaks(response: np.ndarray, count: int, radius: int) -> list[Peak]:
     """Up to `count` maxima, the highest first, that each top all within `radius` cells."""
     if count == 1:
-        highest = [response.argmax()]
+        highest = [int(response.argmax())]
     else:
-        tops = response >= cv2.dilate(response, np.ones((2 * radius + 1,) * 2, np.uint8))
-        (indices,) = tops.ravel().nonzero()
-        highest = indices[(-response.ravel()[indices]).argsort(kind="stable")[: 4 * count]].tolist()
+        (indices,) = (response >= cv2.dilate(response, _square(radius))).ravel().nonzero()
+        highest = heapq.nlargest(4 * count, indices.tolist(), key=response.item)
     peaks: list[Peak] = []
     for index in highest:
-        row, column = divmod(int(index), response.shape[1])
+        row, column = divmod(index, response.shape[1])
         if any(max(abs(row - p.row), abs(column - p.column)) <= radius for p in peaks):
             continue  # Equal cells of one flat top.
         x, y = refine(response[row], column), refine(response[:, column], row)
@@ -63,7 +63,17 @@ def value_at(maps: np.ndarray, x: float, y: float) -> np.ndarray:
 
 
 @cache
-def squared_distances(cells: int) -> np.ndarray:
-    """Of each cell from the map's centre, in map sides."""
+def log_nearness(cells: int, spread: float) -> np.ndarray:
+    """The logarithm of a Gaussian on the map's centre, whose `spread` is in map sides."""
     along = ((np.arange(cells, dtype=np.float32) + 0.5) / cells - 0.5) ** 2
-    return np.asarray(along[:, None] + along)
+    return np.asarray(-0.5 / spread**2 * (along[:, None] + along))
+
+
+@cache
+def nearness(cells: int, spread: float) -> np.ndarray:
+    return np.asarray(np.exp(log_nearness(cells, spread)))
+
+
+@cache
+def _square(radius: int) -> np.ndarray:
+    return np.ones((2 * radius + 1,) * 2, np.uint8)

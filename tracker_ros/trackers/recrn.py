@@ -12,7 +12,7 @@ from tracker_ros.geometry import Box
 from tracker_ros.runtime.base import Runtime
 from tracker_ros.runtime.model import Model
 from tracker_ros.trackers.base import Calibration, Candidate, ShortTermTracker
-from tracker_ros.trackers.peaks import Peak, find_peaks, squared_distances, value_at
+from tracker_ros.trackers.peaks import Peak, find_peaks, log_nearness, value_at
 from tracker_ros.trackers.search_crop import CropSettings, SearchCrop, compounded
 
 
@@ -36,7 +36,7 @@ class RecrnSettings(CropSettings):
 
 class Recrn(ShortTermTracker):
     calibration = Calibration(-5.5, 6.0, 4.0, -1.0, -3.0, -1.0, -0.5)
-    notices_swaps = True
+    is_light = notices_swaps = True
 
     def __init__(self, model: Model, runtime: Runtime) -> None:
         self._settings, self._runtime = model.settings_as(RecrnSettings), runtime
@@ -61,7 +61,7 @@ class Recrn(ShortTermTracker):
 
         # The response is a log odds, so the motion prior is added.
         response, cells = maps["response"], len(maps["response"])
-        posterior = response - 0.5 / settings.reach**2 * squared_distances(cells)
+        posterior = response + log_nearness(cells, settings.reach)
 
         candidates: list[Candidate] = []
         for peak in find_peaks(posterior, count=2, radius=cells // 10):

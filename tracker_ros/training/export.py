@@ -68,6 +68,7 @@ def _exercise(model: Model, runtime: Runtime) -> None:
         memory = Memory(detector.describe(first, box))
         detector.inspect(later, box, memory)
         detector.scan(later, box, memory)
+        Redetector(model, runtime, small_tiles=True).scan(later, box, memory)
     else:
         tracker = TRACKERS[model.kind](model, runtime)
         tracker.start(first, box)

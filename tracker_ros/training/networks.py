@@ -12,6 +12,7 @@ from tracker_ros.errors import InputError
 from tracker_ros.networks import cacf, cfnet, cttrack, recrn, redetector, siamfc
 from tracker_ros.networks.sam2 import network as sam2
 from tracker_ros.runtime.model import Model
+from tracker_ros.trackers.recrn import RecrnSettings
 from tracker_ros.training import checkpoints
 from tracker_ros.training.onnx_files import load_weights, read_weights
 
@@ -43,7 +44,12 @@ def load_network(kind: str, folder: Path | None) -> tuple[Any, Provenance]:
         return cacf.Cacf(), {"weights": "none: the method is not trained"}
     model = Model.load(kind, folder)
     weights = read_weights(model)
-    network = _shaped_like(kind, weights)
+    if kind == "recrn":  # Its weights fit any crop, but were trained for one.
+        settings = model.settings_as(RecrnSettings)
+        steady = any(name.endswith(".se.running_mean") for name in weights)
+        network = recrn.Recrn(settings.crop, settings.target, steady)
+    else:
+        network = _shaped_like(kind, weights)
     load_weights(network, weights, model)
     return network, model.provenance
 

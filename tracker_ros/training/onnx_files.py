@@ -20,6 +20,7 @@ from tracker_ros.errors import InputError
 from tracker_ros.networks.graph import Graph
 from tracker_ros.runtime.model import WEIGHTS, Model
 from tracker_ros.training.half_precision import HALF, to_half
+from tracker_ros.training.layer_norm import spell_out_layer_norms
 
 OPSET = 17
 WEIGHT_PREFIX = "network."
@@ -76,6 +77,7 @@ def _traced(network: nn.Module, graph: Graph) -> onnx.ModelProto:
             keep_initializers_as_inputs=True,
         )
     model = onnx.load_from_string(traced.getvalue())
+    spell_out_layer_norms(model.graph)
     # While the weights are inputs as well, folding takes the shape arithmetic and leaves them be.
     weights = network.state_dict()
     _keep_inputs(model, {*graph.inputs, *(WEIGHT_PREFIX + name for name in weights)})

@@ -92,6 +92,6 @@ RECIPES = {
         (Stage(redetector_losses, ClipStyle(0.5, (0.08, 0.12, 0.22), 0.25, 0.6, squared=True)),),
         steps=4000,
         clips=24,
-        compiled=("forward",),
+        compiled=("embed",),
     ),
 }

@@ -17,7 +17,7 @@ def redetector_losses(
 ) -> dict[str, Tensor]:
     """A view's descriptor must pick its target in the other views, among all cells of the batch."""
     clips, views = present.shape
-    maps = net(crops.flatten(0, 1))
+    maps = net.embed(crops.flatten(0, 1))
     with torch.autocast(crops.device.type, enabled=False):
         boxes = boxes.flatten(0, 1)
         parts = redetector.TARGET // redetector.STRIDE
