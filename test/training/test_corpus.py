@@ -7,6 +7,7 @@ from drawn import START, scene, walk, write_sequence
 
 from tracker_ros import InputError
 from tracker_ros.training.clips import ClipMaker, ClipStyle
+from tracker_ros.training.coco import read_coco
 from tracker_ros.training.corpus import load_corpus
 
 OUTLINE = [coordinate for corner in START.corners() for coordinate in corner]
@@ -118,3 +119,8 @@ def test_a_thermal_image_keeps_its_contrast(tmp_path):
     cv2.imwrite(str(tmp_path / "a.png"), scene(START)[..., 2].astype(np.uint16) + 7800)
     (tmp_path / "boxes.csv").write_text("file,x,y,w,h\na.png,100,150,56,56\n")
     assert_shows_the_robot(load_corpus([tmp_path])[0].stills[0])
+
+
+def test_coco_numbers_may_be_text(tmp_path):
+    write_coco(tmp_path, "result.json", "images", bbox=list(map(str, START)), iscrowd="0")
+    assert [still.box for still in read_coco(tmp_path / "result.json")] == [START] * 12

@@ -1,4 +1,4 @@
-"""While the target is lost: keeps the best places seen, and says which one to try next."""
+"""While the target is lost: sweeps the image, and keeps the best places seen."""
 
 from __future__ import annotations
 
@@ -79,7 +79,7 @@ class Search:
         return True
 
     def _next_tile(self, bounds: Box, like: Box) -> Box:
-        """First all tiles at the target's own size. Then rounds of those, and of some for other sizes."""
+        """All tiles at the target's own size come first. Later rounds mix in other sizes."""
         own = self._redetector.tiling(bounds, like)
         sizes = [
             b

@@ -9,6 +9,7 @@ import numpy as np
 
 from tracker_ros.frame import NOMINAL_PERIOD, Frame
 from tracker_ros.geometry import MIN_TARGET_SIDE, Box
+from tracker_ros.longterm.agenda import Agenda
 from tracker_ros.longterm.judge import Judge
 from tracker_ros.longterm.motion import Motion
 from tracker_ros.longterm.observer import Look, Observer
@@ -30,9 +31,6 @@ GAP_SECONDS = 1.0
 SECOND_LOOK_SECONDS = 0.25
 """Frames further apart may mean a slow tracker, which two looks would make seem stuck."""
 JUMP_OVERLAP = 0.3
-OLD_PLACE_OFTEN, OLD_PLACE_SELDOM = 2, 4
-"""Frames between looks at where a lost target was."""
-FRESH_SECONDS = 0.5
 # Shares of the box that are inside the image.
 HAS_LEFT, HAS_RETURNED, IS_WHOLE = 0.45, 0.6, 0.9
 
@@ -70,12 +68,11 @@ class Track:
         self._observer = Observer(tracker, redetector, frame, box)
         self._motion = Motion(frame)
         self._search = Search(redetector, self._observer.memory)
+        self._agenda = Agenda(self._search, tracker)
         self._first_surveys = min(len(redetector.tiling(frame.bounds, box)), FIRST_SURVEYS)
-        self._lead: Box | None = None
-        self._fitted: Box | None = None
         self._place_is_known = True
         self._next_lesson = self._probation_ends = 0.0
-        self._frames, self._old_place_tried, self._period = 0, 0, NOMINAL_PERIOD
+        self._frames, self._period = 0, NOMINAL_PERIOD
         self.seconds_searched = 0.0
         """Since the last loss, not counting time without images."""
 
@@ -158,8 +155,7 @@ class Track:
         return Result(None, 0.0, "lost", reason)
 
     def _restart_search(self) -> None:
-        self._lead = self._fitted = None
-        self._search.restart()
+        self._agenda.restart()
         self._judge.restart_confirmation()
 
     def _seek(
@@ -168,7 +164,9 @@ class Track:
         self._motion.slow_down()
         self._box = self._motion.advance(self._box.shifted(*shift), elapsed)
         self._place_is_known &= self._share_inside(self._box) >= HAS_LEFT
-        prior = self._next_place(frame, shift)
+        prior = self._agenda.next_place(
+            frame, shift, self._box, self._place_is_known, self.seconds_searched
+        )
         look = None if prior is None else self._look(frame, prior)
         is_in_place = look and look.box.overlap(self._box) > JUMP_OVERLAP
         if look and is_in_place and look.chance >= self._judge.threshold:
@@ -176,10 +174,10 @@ class Track:
             self._box = Box.around(*look.box.centre, self._box.w, self._box.h)
         chance = look.chance if look and self._may_resume(frame, look, seconds_lost) else 0.0
         event = self._judge.step(chance, self._now)
-        self._lead = look.box if look and chance >= self._judge.resume_threshold else None
-        if not (event and look and self._lead):
+        self._agenda.lead = look.box if look and chance >= self._judge.resume_threshold else None
+        if not (event and look):
             return Result(None, 0.0, seconds_lost=seconds_lost)
-        self._box, self._place_is_known = self._lead, True
+        self._box, self._place_is_known = look.box, True
         self._probation_ends = self._now + PROBATION_SECONDS
         self._motion.halt()
         return self._found(look)._replace(event=event, seconds_lost=seconds_lost)
@@ -189,34 +187,6 @@ class Track:
         mask = look.candidate.mask if look.box.overlap(self._box) > JUMP_OVERLAP else None
         pixels = mask.render(self._bounds) if mask else None
         return Result(self._box.intersection(self._bounds), look.chance, mask=pixels)
-
-    def _next_place(self, frame: Frame, shift: tuple[float, float]) -> Box | None:
-        """The lead that is being confirmed, a find of the last frame, or where the target was.
-
-        Each choice costs about the same, so that searching has no slow frames.
-        """
-        tiles, is_light = self._tracker.tiles_a_frame, self._tracker.is_light
-        beside_a_look = 0 if is_light else tiles - 1
-        if self._lead:
-            # Whatever it costs: a twin must be found before the lead is confirmed.
-            self._search.sweep(frame, self._box, max(beside_a_look, 1))
-            return self._lead.shifted(*shift)
-        if fitted := self._fitted:
-            self._fitted = None
-            return fitted.shifted(*shift)
-        waited = self._frames - self._old_place_tried if self._place_is_known else 0
-        # False finds must not crowd out the old place altogether.
-        if waited < OLD_PLACE_SELDOM and (find := self._search.take_find()):
-            fitted = self._search.fit_size(frame, find.shifted(*shift))
-            self._fitted = fitted if is_light else None
-            return None if is_light else fitted
-        is_stale = is_light and self.seconds_searched > FRESH_SECONDS
-        if waited >= (OLD_PLACE_SELDOM if is_stale else OLD_PLACE_OFTEN):
-            self._old_place_tried = self._frames
-            self._search.sweep(frame, self._box, beside_a_look)
-            return self._box
-        self._search.sweep(frame, self._box, tiles)
-        return None
 
     def _may_resume(self, frame: Frame, look: Look, seconds_lost: float) -> bool:
         if self._share_inside(look.box) < HAS_RETURNED:

@@ -47,7 +47,7 @@ def read_coco(path: Path) -> Iterator[Still]:
             where = f"annotation {entry.get('id', index)}"
             if entry["image_id"] not in names:
                 raise InputError(f"there is no image {entry['image_id']}")
-            if not entry.get("iscrowd") and (box := _box(entry["bbox"])):
+            if not float(entry.get("iscrowd") or 0) and (box := _box(entry["bbox"])):
                 label = labels.get(entry.get("category_id"), "")
                 yield Still(folder / names[entry["image_id"]], box, label, _polygons(entry))
     except KeyError as error:
@@ -58,7 +58,7 @@ def read_coco(path: Path) -> Iterator[Still]:
 
 def _box(values: list[Any]) -> Box | None:
     # The published files have a few boxes without area.
-    return None if len(values) == 4 and 0 in values[2:] else parse_box(values)
+    return None if len(values) == 4 and 0 in map(float, values[2:]) else parse_box(values)
 
 
 def _polygons(entry: dict[str, Any]) -> list[np.ndarray] | None:

@@ -1,0 +1,57 @@
+"""While the target is lost: spends each frame on one piece of the search, so that none is slow."""
+
+from __future__ import annotations
+
+from tracker_ros.frame import Frame
+from tracker_ros.geometry import Box
+from tracker_ros.longterm.search import Search
+from tracker_ros.trackers.base import ShortTermTracker
+
+OFTEN, SELDOM = 2, 4
+"""Frames between looks at where the target was."""
+FRESH_SECONDS = 0.5
+"""After that, a light tracker's frames are better spent on the rest of the image."""
+
+
+class Agenda:
+    def __init__(self, search: Search, tracker: ShortTermTracker) -> None:
+        self._search = search
+        self._tiles, self._is_light = tracker.tiles_a_frame, tracker.is_light
+        self._tiles_beside_a_look = 0 if self._is_light else self._tiles - 1
+        self.restart()
+
+    def restart(self) -> None:
+        self._search.restart()
+        self.lead: Box | None = None
+        """The place that is being confirmed."""
+        self._fitted: Box | None = None
+        self._waited = SELDOM
+
+    def next_place(
+        self, frame: Frame, shift: tuple[float, float], old: Box, is_known: bool, seconds: float
+    ) -> Box | None:
+        """Where the tracker should look now: at the lead, a find, the `old` place, or nowhere.
+
+        `is_known` says whether the old place still means anything, `seconds` into the search.
+        """
+        self._waited = self._waited + 1 if is_known else 0
+        if self.lead:
+            # Whatever it costs: a twin must be found before the lead is confirmed.
+            self._search.sweep(frame, old, max(self._tiles_beside_a_look, 1))
+            return self.lead.shifted(*shift)
+        if fitted := self._fitted:
+            self._fitted = None
+            return fitted.shifted(*shift)
+        # False finds must not crowd out the old place altogether.
+        if self._waited < SELDOM and (find := self._search.take_find()):
+            fitted = self._search.fit_size(frame, find.shifted(*shift))
+            if not self._is_light:
+                return fitted
+            self._fitted = fitted
+        elif self._waited >= (SELDOM if self._is_light and seconds > FRESH_SECONDS else OFTEN):
+            self._waited = 0
+            self._search.sweep(frame, old, self._tiles_beside_a_look)
+            return old
+        else:
+            self._search.sweep(frame, old, self._tiles)
+        return None
