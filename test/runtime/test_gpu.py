@@ -67,7 +67,7 @@ def test_a_call_is_one_replay_with_one_copy_each_way_and_state_stays_on_the_devi
     up, down, crop = (
         Kind.cudaMemcpyHostToDevice,
         Kind.cudaMemcpyDeviceToHost,
-        np.zeros((1, 192, 192, 3)),
+        np.zeros((1, 128, 128, 3)),
     )
     assert transfers("describe", crop=crop) == [(up, crop.size)]
     assert transfers("learn", box=[[96, 96, 48, 48]], rates=np.ones((2, 2))) == [(up, 256 + 16)]

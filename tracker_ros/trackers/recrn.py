@@ -19,10 +19,10 @@ from tracker_ros.trackers.search_crop import CropSettings, SearchCrop, compounde
 @dataclass(frozen=True)
 class RecrnSettings(CropSettings):
     filter_rate: float = 0.04
-    template_rate: float = 0.025
-    recency: tuple[float, float] = (0.8, 0.35)
+    template_rate: float = 0.04
+    recency: tuple[float, float] = (0.8, 0.5)
     """The running average's share beside the first view, in the filters and in the template."""
-    fusion: tuple[float, float, float] = (1.0, 1.0, 1.0)
+    fusion: tuple[float, float, float] = (1.0, 1.5, 1.5)
     """Factors on the learned gains of the head, the coarse filter and the fine filter."""
     reach: float = 0.13
     """The spread of the motion prior, in crop sides."""
@@ -32,6 +32,8 @@ class RecrnSettings(CropSettings):
     """How far the size moves to the head's in one frame, if the head is sure."""
     head_correction: float = 0.5
     """The share of the head's error on the first view that is taken off its later boxes."""
+    size_gain: float = 0.985
+    """Below 1, it offsets the head's leaning to take in what touches the target."""
 
 
 class Recrn(ShortTermTracker):
@@ -51,7 +53,7 @@ class Recrn(ShortTermTracker):
         maps, share = self._respond(), self._settings.head_correction
         middle = len(maps["response"]) // 2
         head, _ = self._read_head(maps, Peak(middle, middle, middle, middle), window)
-        self._head_stretch = np.divide(box[2:], head[2:]) ** share
+        self._head_stretch = np.divide(box[2:], head[2:]) ** share * self._settings.size_gain
         self._head_offset = share * np.subtract(box.centre, head.centre) / box[2:]
 
     def locate(self, frame: Frame, prior: Box) -> list[Candidate]:
