@@ -198,8 +198,8 @@ def test_searching_learns_nothing_and_its_cost_is_flat_and_bounded(name, fresh, 
         assert fresh.update(empty).box is None
         scans = calls["scan"] + calls["scan_small"]
         assert scans <= 2
-        assert name != "cacf" or scans + calls["locate"] <= 1
-        assert name not in ("cacf", "recrn") or not calls["scan"]
+        assert name not in ("cacf", "recrn") or scans + calls["locate"] <= 1
+        assert name != "cacf" or not calls["scan"]
         assert calls["locate"] <= 1
         assert not calls["learn"]
     retained, _ = tracemalloc.get_traced_memory()

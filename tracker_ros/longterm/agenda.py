@@ -5,19 +5,18 @@ from __future__ import annotations
 from tracker_ros.frame import Frame
 from tracker_ros.geometry import Box
 from tracker_ros.longterm.search import Search
-from tracker_ros.trackers.base import ShortTermTracker
 
 OFTEN, SELDOM = 2, 4
 """Frames between looks at where the target was."""
 FRESH_SECONDS = 0.5
-"""After that, a light tracker's frames are better spent on the rest of the image."""
+"""After that, a frame's only step is better spent on the rest of the image."""
 
 
 class Agenda:
-    def __init__(self, search: Search, tracker: ShortTermTracker) -> None:
-        self._search = search
-        self._tiles, self._is_light = tracker.tiles_a_frame, tracker.is_light
-        self._tiles_beside_a_look = 0 if self._is_light else self._tiles - 1
+    """A frame may cost `tiles` steps. Scanning a tile, fitting a find and a look are one each."""
+
+    def __init__(self, search: Search, tiles: int) -> None:
+        self._search, self._tiles = search, tiles
         self.restart()
 
     def restart(self) -> None:
@@ -37,7 +36,7 @@ class Agenda:
         self._waited = self._waited + 1 if is_known else 0
         if self.lead:
             # Whatever it costs: a twin must be found before the lead is confirmed.
-            self._search.sweep(frame, old, max(self._tiles_beside_a_look, 1))
+            self._search.sweep(frame, old, max(self._tiles - 1, 1))
             return self.lead.shifted(*shift)
         if fitted := self._fitted:
             self._fitted = None
@@ -45,12 +44,12 @@ class Agenda:
         # False finds must not crowd out the old place altogether.
         if self._waited < SELDOM and (find := self._search.take_find()):
             fitted = self._search.fit_size(frame, find.shifted(*shift))
-            if not self._is_light:
+            if self._tiles > 1:
                 return fitted
             self._fitted = fitted
-        elif self._waited >= (SELDOM if self._is_light and seconds > FRESH_SECONDS else OFTEN):
+        elif self._waited >= (SELDOM if self._tiles == 1 and seconds > FRESH_SECONDS else OFTEN):
             self._waited = 0
-            self._search.sweep(frame, old, self._tiles_beside_a_look)
+            self._search.sweep(frame, old, self._tiles - 1)
             return old
         else:
             self._search.sweep(frame, old, self._tiles)

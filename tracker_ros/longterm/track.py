@@ -68,7 +68,7 @@ class Track:
         self._observer = Observer(tracker, redetector, frame, box)
         self._motion = Motion(frame)
         self._search = Search(redetector, self._observer.memory)
-        self._agenda = Agenda(self._search, tracker)
+        self._agenda = Agenda(self._search, tracker.tiles_a_frame)
         self._first_surveys = min(len(redetector.tiling(frame.bounds, box)), FIRST_SURVEYS)
         self._place_is_known = True
         self._next_lesson = self._probation_ends = 0.0

@@ -57,7 +57,7 @@ class Tracker:
             backend = "cpu" if self.backend == "cpu" else backend
             second = opened.enter_context(closing(open_runtime(shared, backend, threads, progress)))
             self._tracker = TRACKERS[name](own, first)
-            self._redetector = Redetector(shared, second, self._tracker.is_light)
+            self._redetector = Redetector(shared, second, self._tracker.small_tiles)
             self.runtimes, self._opened = (first, second), opened.pop_all()
         self._track: Track | None = None
         self._stamp: float | None = None

@@ -45,10 +45,8 @@ class Calibration(NamedTuple):
 
 class ShortTermTracker(ABC):
     calibration: Calibration
-    tiles_a_frame = 2
-    """What the search for a lost target may spend: about twice this tracker's own frame."""
-    is_light = False
-    """Whether it is so fast that the search must take smaller steps to keep to that."""
+    tiles_a_frame, small_tiles = 2, False
+    """What the search for a lost target may spend: up to about twice this tracker's own frame."""
     lesson_seconds = LESSON_SECONDS
     notices_swaps = False
     """Whether its own score falls when the object changes, so that the memory can be asked less."""

@@ -44,7 +44,7 @@ class SplitCrop(SearchCrop):
 
 class Cacf(ShortTermTracker):
     calibration = Calibration(-6.9, 4.0, 10.0, -1.5, -2.0, -2.0, -0.7)
-    tiles_a_frame, is_light, notices_swaps = 1, True, True
+    tiles_a_frame, small_tiles, notices_swaps = 1, True, True
 
     def __init__(self, model: Model, runtime: Runtime) -> None:
         self._settings, self._runtime = model.settings_as(CacfSettings), runtime

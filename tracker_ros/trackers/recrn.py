@@ -38,7 +38,7 @@ class RecrnSettings(CropSettings):
 
 class Recrn(ShortTermTracker):
     calibration = Calibration(-5.5, 6.0, 4.0, -1.0, -3.0, -1.0, -0.5)
-    is_light = notices_swaps = True
+    tiles_a_frame, notices_swaps = 1, True
 
     def __init__(self, model: Model, runtime: Runtime) -> None:
         self._settings, self._runtime = model.settings_as(RecrnSettings), runtime
