@@ -171,7 +171,10 @@ class Engine:
         self.trt, self.has_tf32 = trt, serialised[:1] == b"T"
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
-        self.session = onnxruntime.InferenceSession(serialised[1:], options)
+        # That fusion would swallow the casts that imitate FP16.
+        self.session = onnxruntime.InferenceSession(
+            serialised[1:], options, disabled_optimizers=["LayerNormFusionL1", "LayerNormFusionL2"]
+        )
         self.inputs = {tensor.name: tensor for tensor in self.session.get_inputs()}
         self.outputs = {tensor.name: tensor for tensor in self.session.get_outputs()}
         self.tensors = self.inputs | self.outputs

@@ -70,8 +70,8 @@ def test_a_call_is_one_replay_with_one_copy_each_way_and_state_stays_on_the_devi
         np.zeros((1, 128, 128, 3)),
     )
     assert transfers("describe", crop=crop) == [(up, crop.size)]
-    assert transfers("learn", box=[[96, 96, 48, 48]], rates=np.ones((2, 2))) == [(up, 256 + 16)]
-    assert transfers("locate", **LOCATE) == [(up, 256 + 8), (down, 4 * (48**2 + 6 * 24**2))]
+    assert transfers("learn", box=[[64, 64, 40, 40]], rates=np.ones((2, 2))) == [(up, 256 + 16)]
+    assert transfers("locate", **LOCATE) == [(up, 256 + 8), (down, 4 * (32**2 + 6 * 16**2))]
     assert trt.cuda.replays == 3
 
 

@@ -33,7 +33,7 @@ def test_squares_stay_in_fp32():
     assert run_in_half("{p = MatMul(x, x) y = Mul(p, p)}", 20) == 160_000
 
 
-def assert_fp16_agrees(monkeypatch, name, images, truth, period):
+def agreed_events(monkeypatch, name, images, truth, period):
     def closed_loop(backend):
         tracker = tracker_ros.create(name, backend=backend)
         results = [tracker.init(images[0], truth[0])]
@@ -51,21 +51,23 @@ def assert_fp16_agrees(monkeypatch, name, images, truth, period):
         "fp16",
     ]
     assert half_events == events
-    assert events[-2:] == ["lost", "redetected"]
     assert half_auc == pytest.approx(auc, abs=0.01)
     assert auc > 0.4
+    return events[1:]
 
 
 @pytest.mark.parametrize("name", [*SHIPPED_TRACKERS, SAM2])
 def test_fp16_tracks_through_a_drawn_occlusion_as_fp32_does(monkeypatch, name):
     images = list(islice(scenes.demo_clip(), 20, 140, 2))
     truth = np.array([scenes.demo_box(index) for index in range(20, 140, 2)])
-    assert_fp16_agrees(monkeypatch, name, images, truth, 2 / 30)
+    assert agreed_events(monkeypatch, name, images, truth, 2 / 30)[-2:] == ["lost", "redetected"]
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", [*SHIPPED_TRACKERS, SAM2])
 def test_fp16_tracks_through_a_real_occlusion_as_fp32_does(monkeypatch, real_data, name):
+    """A post hides the target so briefly that some trackers never lose it."""
     (sequence,) = find_sequences(real_data / "short", ["OTB-Jogging-1"])
     images = list(islice(sequence.frames(), 40, 130))
-    assert_fp16_agrees(monkeypatch, name, images, sequence.boxes[40:130], 1 / 30)
+    events = agreed_events(monkeypatch, name, images, sequence.boxes[40:130], 1 / 30)
+    assert events in ([], ["lost", "redetected"])

@@ -37,7 +37,7 @@ class RecrnSettings(CropSettings):
 
 
 class Recrn(ShortTermTracker):
-    calibration = Calibration(-5.5, 6.0, 4.0, -1.0, -3.0, -1.0, -0.5)
+    calibration = Calibration(-5.75, 6.0, 4.0, -1.0, -3.0, -1.0, -0.5)
     tiles_a_frame, notices_swaps = 1, True
 
     def __init__(self, model: Model, runtime: Runtime) -> None:
