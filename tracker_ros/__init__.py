@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     create = Tracker
 
 __all__ = ["BackendError", "Box", "InputError", "Result", "Tracker", "TrackerError", "create"]
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 
 def __getattr__(name: str) -> Any:

@@ -17,7 +17,7 @@ from tracker_ros.trackers.search_crop import compounded
 
 @dataclass(frozen=True)
 class CfnetSettings(PyramidSettings):
-    template_rate: float = 0.015
+    template_rate: float = 0.007
     full_score: float = 0.6
     """Low, because a filter also fits the background of its first view."""
 
