@@ -124,6 +124,15 @@ def test_it_does_not_choose_between_two_equal_newcomers(tracker):
     assert not any(result.box for result in feed(tracker, [image] * 40))
 
 
+@pytest.mark.parametrize("wait", range(4))
+def test_a_newcomers_twin_in_another_tile_is_found_in_time(fresh, wait):
+    size, left, right = (640, 480), Box(40, 330, 56, 56), Box(520, 40, 56, 56)
+    fresh.init(scene(START, size=size), START)
+    feed(fresh, [scene(START, size=size)] * 3 + [0 * scene(size=size)] * (20 + wait))
+    assert not any(result.box for result in feed(fresh, [scene(left, right, size=size)] * 20))
+    assert feed(fresh, [scene(left, size=size)] * 25)[-1].box.overlap(left) > 0.6
+
+
 def test_it_does_not_resume_on_the_same_shape_in_other_colours(tracker):
     feed(tracker, [BLACK] * 10)
     other = scene(ELSEWHERE, sprite=scenes.robot((200, 90, 40)))

@@ -9,9 +9,11 @@ from drawn import START, scene, walk
 
 import tracker_ros
 from tracker_ros.cli.main import main
+from tracker_ros.networks.recrn import Recrn
 from tracker_ros.runtime.cpu import CpuRuntime
 from tracker_ros.runtime.model import Model
 from tracker_ros.runtime.self_check import _read_calls, find_mismatch
+from tracker_ros.training.export import export_model
 from tracker_ros.training.networks import NETWORKS, load_network
 
 
@@ -64,3 +66,14 @@ def test_a_format_1_folder_tracks_with_its_settings_and_can_be_exported_anew(tmp
     assert main(["export", kind, f"--from={old}", f"--out={tmp_path / 'new'}"]) == 0
     assert Model.load(kind, tmp_path / "new").format == 2
     assert boxes(kind, old) == boxes(kind, tmp_path / "new") != boxes(kind, None)
+
+
+def test_a_recrn_with_a_larger_crop_and_pooling_gates_keeps_both(tmp_path):
+    old, new = tmp_path / "old", tmp_path / "new"
+    network, weights = Recrn(192, 48, steady=False), load_network("recrn", None)[0].state_dict()
+    network.load_state_dict({name: weights[name] for name in network.state_dict()})
+    export_model("recrn", network, {}, old)
+    assert main(["export", "recrn", f"--from={old}", f"--out={new}"]) == 0
+    assert Model.load("recrn", new).settings["crop"] == 192
+    assert boxes("recrn", old) == boxes("recrn", new)
+    assert boxes("recrn", old)[-1].overlap(walk(8)[-1]) > 0.7

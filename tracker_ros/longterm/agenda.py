@@ -1,4 +1,4 @@
-"""While the target is lost: spends each frame on one piece of the search, so that none is slow."""
+"""While the target is lost: spends each frame on one piece of the search, to bound its cost."""
 
 from __future__ import annotations
 
@@ -8,6 +8,8 @@ from tracker_ros.longterm.search import Search
 
 OFTEN, SELDOM = 2, 4
 """Frames between looks at where the target was."""
+TWIN_TILES = 3
+"""On each frame that confirms a lead: two such frames cover a 480p image for a usual target."""
 FRESH_SECONDS = 0.5
 """After that, a frame's only step is better spent on the rest of the image."""
 
@@ -35,8 +37,10 @@ class Agenda:
         """
         self._waited = self._waited + 1 if is_known else 0
         if self.lead:
-            # Whatever it costs: a twin must be found before the lead is confirmed.
-            self._search.sweep(frame, old, max(self._tiles - 1, 1))
+            # Whatever it costs: a twin must be found before a lead far from the old place counts.
+            is_far = not (is_known and self.lead.overlap(old))
+            tiles = max(self._tiles - 1, TWIN_TILES if is_far else 1)
+            self._search.sweep(frame, old, tiles, is_for_twin=is_far)
             return self.lead.shifted(*shift)
         if fitted := self._fitted:
             self._fitted = None

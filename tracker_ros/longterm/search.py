@@ -5,7 +5,7 @@ from __future__ import annotations
 from tracker_ros.frame import Frame
 from tracker_ros.geometry import Box
 from tracker_ros.longterm.memory import Memory
-from tracker_ros.longterm.redetector import Redetector, Sighting
+from tracker_ros.longterm.redetector import Redetector, Sighting, Tiling
 
 OTHER_SCALES = (1.8, 0.55)
 LEAST_OTHER_TILES = 2
@@ -24,19 +24,22 @@ class Search:
         self.restart()
 
     def restart(self) -> None:
-        self._own_turns = self._other_turns = 0
+        self._own_turns = self._other_turns = self._twin_turns = 0
         self._has_swept = False
         self._find: Sighting | None = None
         self._seen: list[Sighting] = []
 
-    def sweep(self, frame: Frame, like: Box, tiles: int) -> None:
-        """Scans the next tiles for places that could be the target."""
+    def sweep(self, frame: Frame, like: Box, tiles: int, is_for_twin: bool = False) -> None:
+        """Scans the next tiles for what could be the target; for a twin, at its size only."""
         found: list[Sighting] = []
-        for _ in range(tiles):
-            scanned = self._redetector.scan(
-                frame, self._next_tile(frame.bounds, like), self._memory
-            )
-            found += filter(self.is_plausible, scanned)
+        own = self._redetector.tiling(frame.bounds, like)
+        for _ in range(min(tiles, len(own)) if is_for_twin else tiles):
+            if is_for_twin:
+                self._twin_turns += 1
+                tile = own.place(self._twin_turns)
+            else:
+                tile = self._next_tile(frame.bounds, like, own)
+            found += filter(self.is_plausible, self._redetector.scan(frame, tile, self._memory))
         for sighting in found:
             same = [old for old in self._seen if _same_place(old.box, sighting.box)]
             if all(sighting.likeness >= old.likeness for old in same):
@@ -78,9 +81,8 @@ class Search:
                 return False
         return True
 
-    def _next_tile(self, bounds: Box, like: Box) -> Box:
+    def _next_tile(self, bounds: Box, like: Box, own: Tiling) -> Box:
         """All tiles at the target's own size come first. Later rounds mix in other sizes."""
-        own = self._redetector.tiling(bounds, like)
         sizes = [
             b
             for b in map(like.grown, OTHER_SCALES)
