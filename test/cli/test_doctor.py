@@ -2,6 +2,7 @@ import os
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
 from tracker_ros.checkup.trackers import judged
@@ -34,7 +35,7 @@ def test_broken_libraries_and_colcons_interpreter_are_named_with_their_fixes(tmp
     assert status == 1
     for text in (
         "rosdep",
-        "built for NumPy 1",
+        "python3-opencv" if np.__version__.startswith("1.") else "built for NumPy 1",
         "the process died",
         "NVIDIA's driver",
         "-m colcon build",

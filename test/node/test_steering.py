@@ -130,8 +130,15 @@ def test_the_example_centres_a_panning_camera_and_stops_on_loss_and_on_silence(s
         return image[y : y + SIZE[1], x : x + SIZE[0]], target.shifted(130 - x, -40 - y)
 
     rig.begin(*view())
+    # Discovery may still be under way, and then the first bearings are not heard.
+    for _ in range(30):
+        rig.step(view()[0])
+        rig.pause(0.3)
+        if commands:
+            break
+    heard = len(commands)
     for step in range(60):
-        rig.wait(lambda step=step: len(commands) > step)
+        rig.wait(lambda step=step: len(commands) >= heard + step)
         left_and_down += np.array([commands[-1].angular.z, commands[-1].angular.y]) / 30
         rig.step(view()[0])
     assert view()[1].centre == pytest.approx((240, 160), abs=6)

@@ -83,8 +83,10 @@ class Environment:
         return Finding(name, text, fix, name in REQUIRED or not outcome.is_missing)
 
     def _gpu_finding(self) -> Finding:
-        if self._gpu is None or self._gpu.ok:
-            return Finding("gpu", self._gpu.text if self._gpu else "unknown without cuda-bindings")
+        if self._gpu is None:
+            return Finding("gpu", "unknown", "install cuda-bindings to find out")
+        if self._gpu.ok:
+            return Finding("gpu", self._gpu.text)
         fix = (
             "for a GPU: install NVIDIA's driver (in a container, pass the GPU in), "
             'and match cuda-bindings to its CUDA; JetPack 6 needs "cuda-bindings<13"'
