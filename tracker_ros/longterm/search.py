@@ -8,7 +8,8 @@ from tracker_ros.longterm.memory import Memory
 from tracker_ros.longterm.redetector import Redetector, Sighting, Tiling
 
 OTHER_SCALES = (1.8, 0.55)
-LEAST_OTHER_TILES = 2
+FEW_TILES = 2
+"""A sweep this short comes round so soon that other sizes may have half of the turns."""
 SMALLEST_SOUGHT = 12.0
 LEAST_LIKENESS = 0.58
 RUNNER_UP_MARGIN = 0.04
@@ -88,7 +89,7 @@ class Search:
             for b in map(like.grown, OTHER_SCALES)
             if SMALLEST_SOUGHT <= b.size <= 1.2 * bounds.size
         ]
-        others_a_round = max(len(own) / 2, LEAST_OTHER_TILES)
+        others_a_round = max(len(own) / 2, min(len(own), FEW_TILES))
         if sizes and self._other_turns <= (self._own_turns / len(own) - 1) * others_a_round:
             others = [self._redetector.tiling(bounds, size) for size in sizes]
             turn = self._other_turns % sum(map(len, others))
