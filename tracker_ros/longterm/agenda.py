@@ -37,10 +37,10 @@ class Agenda:
         """
         self._waited = self._waited + 1 if is_known else 0
         if self.lead:
-            # Whatever it costs: a twin must be found before a lead far from the old place counts.
-            is_far = not (is_known and self.lead.overlap(old))
-            tiles = max(self._tiles - 1, TWIN_TILES if is_far else 1)
-            self._search.sweep(frame, old, tiles, is_for_twin=is_far)
+            if is_known and self.lead.overlap(old):
+                self._search.sweep(frame, old, max(self._tiles - 1, 1))
+            else:  # Whatever it costs: a twin must be found before a far lead counts.
+                self._search.seek_twin(frame, old, max(self._tiles - 1, TWIN_TILES))
             return self.lead.shifted(*shift)
         if fitted := self._fitted:
             self._fitted = None

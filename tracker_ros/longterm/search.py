@@ -5,7 +5,7 @@ from __future__ import annotations
 from tracker_ros.frame import Frame
 from tracker_ros.geometry import Box
 from tracker_ros.longterm.memory import Memory
-from tracker_ros.longterm.redetector import Redetector, Sighting, Tiling
+from tracker_ros.longterm.redetector import Redetector, Sighting
 
 OTHER_SCALES = (1.8, 0.55)
 FEW_TILES = 2
@@ -30,16 +30,19 @@ class Search:
         self._find: Sighting | None = None
         self._seen: list[Sighting] = []
 
-    def sweep(self, frame: Frame, like: Box, tiles: int, is_for_twin: bool = False) -> None:
-        """Scans the next tiles for what could be the target; for a twin, at its size only."""
+    def sweep(self, frame: Frame, like: Box, tiles: int) -> None:
+        """Scans the next tiles for places that could be the target."""
+        self._scan(frame, [self._next_tile(frame.bounds, like) for _ in range(tiles)])
+
+    def seek_twin(self, frame: Frame, like: Box, tiles: int) -> None:
+        """The same, at the target's own size only."""
+        own, first = self._redetector.tiling(frame.bounds, like), self._twin_turns + 1
+        self._twin_turns += min(tiles, len(own))
+        self._scan(frame, [own.place(turn) for turn in range(first, self._twin_turns + 1)])
+
+    def _scan(self, frame: Frame, tiles: list[Box]) -> None:
         found: list[Sighting] = []
-        own = self._redetector.tiling(frame.bounds, like)
-        for _ in range(min(tiles, len(own)) if is_for_twin else tiles):
-            if is_for_twin:
-                self._twin_turns += 1
-                tile = own.place(self._twin_turns)
-            else:
-                tile = self._next_tile(frame.bounds, like, own)
+        for tile in tiles:
             found += filter(self.is_plausible, self._redetector.scan(frame, tile, self._memory))
         for sighting in found:
             same = [old for old in self._seen if _same_place(old.box, sighting.box)]
@@ -82,8 +85,9 @@ class Search:
                 return False
         return True
 
-    def _next_tile(self, bounds: Box, like: Box, own: Tiling) -> Box:
+    def _next_tile(self, bounds: Box, like: Box) -> Box:
         """All tiles at the target's own size come first. Later rounds mix in other sizes."""
+        own = self._redetector.tiling(bounds, like)
         sizes = [
             b
             for b in map(like.grown, OTHER_SCALES)
