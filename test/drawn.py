@@ -6,7 +6,8 @@ from types import SimpleNamespace
 import cv2
 import numpy as np
 
-from tracker_ros import Box, scenes
+from tracker_ros import Box
+from tracker_ros.media import scenes
 
 SIZE = 480, 320
 START = Box(100, 150, 56, 56)

@@ -13,7 +13,7 @@ from rosbags.typesys import Stores, get_typestore
 from tracker_ros import Box
 from tracker_ros.cli.main import main
 from tracker_ros.evaluation.labels import read_boxes
-from tracker_ros.video import Video, VideoWriter
+from tracker_ros.media.video import Video, VideoWriter
 
 BOXES = [*walk(12), *[None] * 8]
 BOX = "--box=100,150,56,56"

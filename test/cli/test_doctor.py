@@ -5,8 +5,8 @@ import sys
 import numpy as np
 import pytest
 
-from tracker_ros.checkup.trackers import judged
-from tracker_ros.checkup.trial import run_trial
+from tracker_ros.cli.checkup.trackers import judged
+from tracker_ros.cli.checkup.trial import run_trial
 
 
 def doctor(*options, **environment):

@@ -10,7 +10,8 @@ from drawn import ROBOT, SIZE, START, backdrop, scene, walk
 from names import SAM2
 
 import tracker_ros
-from tracker_ros import Box, InputError, scenes
+from tracker_ros import Box, InputError
+from tracker_ros.media import scenes
 from tracker_ros.runtime.cpu import CpuRuntime
 from tracker_ros.trackers.base import Candidate
 

@@ -10,7 +10,7 @@ from rig import box_of
 from sensor_msgs.msg import Image
 
 from tracker_ros import Box
-from tracker_ros.encodings import raw_pixels
+from tracker_ros.camera.encodings import raw_pixels
 
 SEGMENTING = """
 import dataclasses, time, numpy

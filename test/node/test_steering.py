@@ -10,7 +10,8 @@ from rig import as_message, header
 from sensor_msgs.msg import CameraInfo, Image
 from visualization_msgs.msg import Marker
 
-from tracker_ros import Box, scenes
+from tracker_ros import Box
+from tracker_ros.media import scenes
 
 FOCAL = 420.0
 PLACE = np.array([-0.5, 0.1, 2.0])

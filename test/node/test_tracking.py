@@ -13,7 +13,7 @@ from rig import box_of, header, values_of
 from sensor_msgs.msg import CompressedImage, Image
 
 from tracker_ros import Box
-from tracker_ros.encodings import Decoder
+from tracker_ros.camera.encodings import Decoder
 from tracker_ros.evaluation.sequences import find_sequences
 
 

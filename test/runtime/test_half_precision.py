@@ -11,9 +11,9 @@ from half import rounding_copy
 from names import SAM2, SHIPPED_TRACKERS
 
 import tracker_ros
-from tracker_ros import scenes
 from tracker_ros.evaluation.metrics import Run
 from tracker_ros.evaluation.sequences import find_sequences
+from tracker_ros.media import scenes
 from tracker_ros.training.half_precision import to_half
 
 

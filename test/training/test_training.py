@@ -8,8 +8,8 @@ import torch
 from drawn import ROBOT, START, scene, walk, write_sequence
 
 import tracker_ros
-from tracker_ros import scenes
 from tracker_ros.cli.main import main
+from tracker_ros.media import scenes
 from tracker_ros.runtime.model import Model
 from tracker_ros.training import loop, scoring
 from tracker_ros.training.clips import ClipMaker

@@ -11,10 +11,10 @@ import cv2
 from tqdm import tqdm
 
 from tracker_ros import Tracker, __version__
-from tracker_ros.benchmark import timing
-from tracker_ros.benchmark.clip import SIZES, Clip
-from tracker_ros.benchmark.table import format_table
 from tracker_ros.cli import options
+from tracker_ros.evaluation.benchmark import timing
+from tracker_ros.evaluation.benchmark.clip import SIZES, Clip
+from tracker_ros.evaluation.benchmark.table import format_table
 from tracker_ros.evaluation.peers import installed_peers
 from tracker_ros.runtime.model import EXPORTED
 from tracker_ros.trackers.registry import TRACKERS
@@ -43,7 +43,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from tracker_ros.benchmark.footprint import footprint  # It needs a Unix.
+    from tracker_ros.evaluation.benchmark.footprint import footprint  # It needs a Unix.
 
     args.lost_timeout = 0  # A tracker that has stopped would seem very fast.
     shipped = [name for name in TRACKERS if name not in EXPORTED]

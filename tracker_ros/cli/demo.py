@@ -10,11 +10,12 @@ from pathlib import Path
 
 import numpy as np
 
-from tracker_ros import Box, InputError, scenes
+from tracker_ros import Box, InputError
 from tracker_ros.cli import options
-from tracker_ros.drawing import draw_result
 from tracker_ros.frame import Frame
-from tracker_ros.video import DEFAULT_FPS, Video, VideoWriter
+from tracker_ros.media import scenes
+from tracker_ros.media.drawing import draw_result
+from tracker_ros.media.video import DEFAULT_FPS, Video, VideoWriter
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -5,8 +5,8 @@ from __future__ import annotations
 import argparse
 from collections.abc import Iterator
 
-from tracker_ros.checkup.environment import Environment, Finding
-from tracker_ros.checkup.trackers import try_tracker
+from tracker_ros.cli.checkup.environment import Environment, Finding
+from tracker_ros.cli.checkup.trackers import try_tracker
 from tracker_ros.errors import InputError, TrackerError
 
 

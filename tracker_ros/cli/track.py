@@ -15,12 +15,12 @@ import cv2
 from tqdm import tqdm
 
 from tracker_ros import InputError, Result, Tracker
-from tracker_ros.bags import Bag, is_bag
 from tracker_ros.cli import options
-from tracker_ros.drawing import draw_result
 from tracker_ros.frame import Frame
-from tracker_ros.rubber_band import ask_for_box
-from tracker_ros.video import Video, VideoWriter
+from tracker_ros.media.bags import Bag, is_bag
+from tracker_ros.media.drawing import draw_result
+from tracker_ros.media.rubber_band import ask_for_box
+from tracker_ros.media.video import Video, VideoWriter
 
 COLUMNS = ("frame", "time", "x", "y", "w", "h", "score", "event")
 

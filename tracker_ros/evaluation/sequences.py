@@ -12,7 +12,7 @@ import numpy as np
 
 from tracker_ros.errors import InputError
 from tracker_ros.evaluation.labels import read_boxes, read_text
-from tracker_ros.video import Video, list_images
+from tracker_ros.media.video import Video, list_images
 
 LABEL_NAME = re.compile(r"groundtruth(?P<otb>_rect)?(?P<target>[.\-_]\d+)?\.txt", re.IGNORECASE)
 VIDEO_SUFFIXES = {".mp4", ".avi", ".mkv", ".mov", ".webm"}

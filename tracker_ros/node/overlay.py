@@ -10,9 +10,9 @@ from rclpy.node import Node
 from sensor_msgs.msg import CompressedImage, Image
 
 from tracker_ros import Result
-from tracker_ros.drawing import draw_result
-from tracker_ros.encodings import Decoder
+from tracker_ros.camera.encodings import Decoder
 from tracker_ros.longterm.history import Capture
+from tracker_ros.media.drawing import draw_result
 from tracker_ros.node.plumbing import image_message, jpeg_message
 
 

@@ -14,10 +14,10 @@ from rclpy.validate_topic_name import validate_topic_name
 from std_msgs.msg import Header
 
 from tracker_ros import Box, InputError
-from tracker_ros.encodings import Decoder
+from tracker_ros.camera.encodings import Decoder
+from tracker_ros.media.rubber_band import RubberBand
 from tracker_ros.node.plumbing import Complaints, box_message, nanoseconds, polygon_box
 from tracker_ros.node.subscriptions import subscribe_to_camera
-from tracker_ros.rubber_band import RubberBand
 
 PERIOD_MS = 30
 CALLBACKS_A_TICK = 8

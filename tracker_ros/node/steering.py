@@ -18,11 +18,11 @@ from std_msgs.msg import ColorRGBA, Header
 from visualization_msgs.msg import Marker
 
 from tracker_ros import Box, InputError, Result
-from tracker_ros.encodings import raw_pixels
+from tracker_ros.camera.encodings import raw_pixels
+from tracker_ros.camera.rays import Lens, target_depth
 from tracker_ros.longterm.history import Capture
 from tracker_ros.node.plumbing import nanoseconds
 from tracker_ros.node.subscriptions import MatchingSubscription
-from tracker_ros.rays import Lens, target_depth
 
 try:
     from tf2_msgs.msg import TFMessage

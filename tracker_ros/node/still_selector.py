@@ -16,9 +16,9 @@ from visualization_msgs.msg import (
 from visualization_msgs.srv import GetInteractiveMarkers
 
 from tracker_ros import Box
-from tracker_ros.drawing import shrunk
-from tracker_ros.encodings import Decoder
+from tracker_ros.camera.encodings import Decoder
 from tracker_ros.longterm.history import Capture
+from tracker_ros.media.drawing import shrunk
 from tracker_ros.node import still_markers
 from tracker_ros.node.corners import Corners
 from tracker_ros.node.plumbing import box_message, nanoseconds

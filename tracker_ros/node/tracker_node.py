@@ -14,7 +14,7 @@ from diagnostic_msgs.msg import DiagnosticStatus
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
 
 from tracker_ros import InputError, Tracker
-from tracker_ros.encodings import image_bounds
+from tracker_ros.camera.encodings import image_bounds
 from tracker_ros.geometry import target_box
 from tracker_ros.longterm.history import Capture
 from tracker_ros.node import detections, parameters

@@ -10,7 +10,7 @@ from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from tracker_ros import Box, InputError, Result, Tracker
-from tracker_ros.encodings import Decoder
+from tracker_ros.camera.encodings import Decoder
 from tracker_ros.longterm.history import Capture, History
 from tracker_ros.longterm.track import GAP_SECONDS
 from tracker_ros.node.requests import Request, Requests

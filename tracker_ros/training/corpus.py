@@ -16,11 +16,11 @@ from tqdm import tqdm
 from tracker_ros.errors import InputError
 from tracker_ros.evaluation.sequences import find_sequences
 from tracker_ros.geometry import Box
+from tracker_ros.media.video import list_images, read_image
 from tracker_ros.training import shots
 from tracker_ros.training.coco import find_annotations, read_coco
 from tracker_ros.training.shots import SMALLEST_SIDE, Lazy, Shot
 from tracker_ros.training.stills_table import Still, read_stills_table
-from tracker_ros.video import list_images, read_image
 
 HELD_OUT = slice(9, None, 20)
 MOST_CUTOUTS = 20_000

@@ -10,10 +10,10 @@ from typing import Any
 
 import torch
 
-from tracker_ros import scenes
 from tracker_ros.frame import NOMINAL_PERIOD, Frame
 from tracker_ros.longterm.memory import Memory
 from tracker_ros.longterm.redetector import Redetector
+from tracker_ros.media import scenes
 from tracker_ros.runtime.base import STATE_PREFIX, Runtime
 from tracker_ros.runtime.cpu import CpuRuntime
 from tracker_ros.runtime.model import MANIFEST, Model

@@ -15,7 +15,7 @@ from PIL import Image
 from tracker_ros.errors import InputError
 from tracker_ros.evaluation import sequences
 from tracker_ros.geometry import Box
-from tracker_ros.video import list_images, read_image
+from tracker_ros.media.video import list_images, read_image
 
 KEPT_SIZE = 72.0
 """Targets are shrunk to this: no crop shows more, and warping then does not alias."""

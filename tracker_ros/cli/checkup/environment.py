@@ -10,8 +10,8 @@ from importlib import metadata
 from typing import NamedTuple
 
 from tracker_ros import __version__
-from tracker_ros.checkup import probes
-from tracker_ros.checkup.probes import Outcome
+from tracker_ros.cli.checkup import probes
+from tracker_ros.cli.checkup.probes import Outcome
 
 OPENCV_WHEELS = [f"opencv-{a}python{b}" for a in ("", "contrib-") for b in ("", "-headless")]
 REQUIRED = "numpy", "cv2", "PIL", "filelock", "platformdirs", "tqdm"

@@ -7,7 +7,8 @@ import math
 import cv2
 import numpy as np
 
-from tracker_ros import Box, scenes
+from tracker_ros import Box
+from tracker_ros.media import scenes
 
 SIZES = {"480p": (640, 480), "1080p": (1920, 1080), "4k": (3840, 2160)}
 TARGET = 64

@@ -13,7 +13,7 @@ from concurrent.futures import ProcessPoolExecutor
 import cv2
 
 from tracker_ros import Tracker
-from tracker_ros.benchmark.clip import Clip
+from tracker_ros.evaluation.benchmark.clip import Clip
 from tracker_ros.evaluation.peers import Peer
 
 FRAMES = 5

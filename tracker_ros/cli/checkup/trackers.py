@@ -7,8 +7,8 @@ import statistics
 from collections.abc import Iterator
 from typing import Any
 
-from tracker_ros.checkup import probes
-from tracker_ros.checkup.environment import Finding
+from tracker_ros.cli.checkup import probes
+from tracker_ros.cli.checkup.environment import Finding
 from tracker_ros.geometry import Box
 
 LEAST_AGREEMENT = 0.9
@@ -19,7 +19,9 @@ def try_tracker(name: str, backends: list[str]) -> Iterator[Finding]:
     on_cpu = None
     for backend in backends:
         subject = f"{name} on {backend}"
-        outcome = probes.attempt("-m", "tracker_ros.checkup.trial", name, backend, show_log=True)
+        outcome = probes.attempt(
+            "-m", "tracker_ros.cli.checkup.trial", name, backend, show_log=True
+        )
         if not outcome.ok:
             yield Finding(subject, outcome.text, REPORT, True)
             continue

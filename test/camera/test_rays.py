@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tracker_ros import Box, InputError
-from tracker_ros.rays import Lens, target_depth
+from tracker_ros.camera.rays import Lens, target_depth
 
 K = np.array([[400.0, 0, 322], [0, 410, 236], [0, 0, 1]])
 IMAGE, BOX = Box(0, 0, 640, 480), Box(100, 100, 80, 120)

@@ -6,7 +6,7 @@ import logging
 from collections.abc import Iterator
 from pathlib import Path
 
-from tracker_ros.encodings import Decoder
+from tracker_ros.camera.encodings import Decoder
 from tracker_ros.errors import InputError, TrackerError
 from tracker_ros.frame import NOMINAL_PERIOD, Frame
 

@@ -12,8 +12,9 @@ from typing import Any
 
 import cv2
 
-from tracker_ros import Tracker, TrackerError, scenes
+from tracker_ros import Tracker, TrackerError
 from tracker_ros.frame import NOMINAL_PERIOD
+from tracker_ros.media import scenes
 
 FIRST, LAST, STRIDE = 10, 130, 2
 """Of the demo's clip: the robot drives behind the wall, and comes out again."""

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from tracker_ros import Tracker
-from tracker_ros.benchmark.clip import Clip
+from tracker_ros.evaluation.benchmark.clip import Clip
 from tracker_ros.evaluation.peers import Peer
 from tracker_ros.frame import NOMINAL_PERIOD, Frame
 

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tracker_ros import Box, InputError
-from tracker_ros.encodings import LAYOUTS, Decoder, image_bounds
+from tracker_ros.camera.encodings import LAYOUTS, Decoder, image_bounds
 
 BAYER = [f"bayer_{order}" for order in ("rggb", "bggr", "gbrg", "grbg")]
 COLOUR = [f"{name}{bits}" for name in ("bgr", "rgb", "bgra", "rgba", *BAYER) for bits in (8, 16)]

@@ -7,10 +7,10 @@ from typing import Any
 
 import cv2
 
-from tracker_ros.drawing import shrunk
 from tracker_ros.errors import TrackerError
 from tracker_ros.frame import Frame
 from tracker_ros.geometry import Box
+from tracker_ros.media.drawing import shrunk
 
 LONGEST_SIDE = 960
 SMALLEST_DRAG = 3

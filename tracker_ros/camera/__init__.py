@@ -1,0 +1,1 @@
+"""What a camera gives: encodings, wide pixel values, the lens and depth."""

@@ -1,0 +1,1 @@
+"""Videos, image folders, bags, overlays and drawn scenes."""
