@@ -33,23 +33,21 @@ PARTS = {
 
 
 class ShortTerm:
-    """Always answers, and learns every third frame whatever it shows."""
+    """Always answers, and learns from a frame whatever it shows."""
 
     def __init__(self, settings, folder=None):
         model = Model.load("recrn", folder)
         self._tracker = Recrn(replace(model, settings=model.settings | settings), CpuRuntime(model))
 
     def init(self, image, box):
-        self._box, self._count = Box(*box), 0
-        self._tracker.start(Frame(image, 0), self._box)
+        self._box = Box(*box)
+        self._state = self._tracker.start(Frame(image, 0), self._box)
         return Result(self._box, math.nan)
 
     def update(self, image, stamp):
-        self._count += 1
         frame = Frame(image, stamp)
-        best = self._tracker.locate(frame, self._box)[0]
-        if self._count % 3 == 0:
-            self._tracker.learn(frame, best)
+        best = self._tracker.locate(self._state, frame, self._box)[0]
+        self._tracker.learn(self._state, frame, best)
         size = frame.bounds[2:]
         self._box = Box.around(
             *np.clip(best.box.centre, 0, size), *np.clip(best.box[2:], MIN_TARGET_SIDE, size)

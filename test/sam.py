@@ -56,14 +56,14 @@ def stock_logits(sam, crops, box):
 
 def our_logits(runtime, crops, box):
     """Chooses among the masks as the stock model does."""
-    segmenter = Segmenter(runtime)
+    segmenter, bank = Segmenter(runtime), runtime.new_state()
     for index, crop in enumerate(crops):
         runtime.run("describe", crop=crop[None])
-        masks = segmenter.segment() if index else segmenter.prompt(Box(*box))
+        masks = segmenter.segment(bank, index) if index else segmenter.prompt(Box(*box))
         choice = 1 + int(np.argmax(masks.qualities[1:]))
         is_stable = (masks.logits[0] > 0.05).sum() >= 0.98 * (masks.logits[0] > -0.05).sum()
         logits = masks.logits[0 if is_stable and not index else choice]
-        segmenter.remember(logits, choice if index else 0)
+        segmenter.remember(bank, index, logits, choice if index else 0)
         yield logits
 
 

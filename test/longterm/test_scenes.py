@@ -182,7 +182,7 @@ def test_a_fast_blurred_pan_with_half_the_frames_dropped(fresh):
 
 
 def test_confident_drift_onto_background_is_caught(tracker, monkeypatch):
-    def drift(frame, prior):
+    def drift(state, frame, prior):
         return [Candidate(prior.shifted(4, -1), 1.0, prior.window(4))]
 
     monkeypatch.setattr(tracker._tracker, "locate", drift)
@@ -200,7 +200,9 @@ def test_searching_learns_nothing_and_its_cost_is_flat_and_bounded(name, fresh, 
     feed(fresh, [empty] * 10)
     calls, run = Counter(), CpuRuntime.run
     monkeypatch.setattr(
-        CpuRuntime, "run", lambda self, graph, **k: calls.update([graph]) or run(self, graph, **k)
+        CpuRuntime,
+        "run",
+        lambda self, graph, *a, **k: calls.update([graph]) or run(self, graph, *a, **k),
     )
     tracemalloc.start()
     for _ in range(60):

@@ -57,11 +57,11 @@ def test_fp32_tracks_exactly_as_the_cpu_does_and_frees_everything(monkeypatch, v
 
 def test_a_call_is_one_replay_with_one_copy_each_way_and_state_stays_on_the_device(trt):
     runtime = open_recrn()
-    trt.cuda.allocations_left, trt.cuda.replays = 0, 0
+    state, trt.cuda.allocations_left, trt.cuda.replays = runtime.new_state(), 0, 0
 
     def transfers(graph, **inputs):
         trt.cuda.copies = []
-        runtime.run(graph, **inputs)
+        runtime.run(graph, state, **inputs)
         return [copy for copy in trt.cuda.copies if copy[0] is not Kind.cudaMemcpyDeviceToDevice]
 
     up, down, crop = (
@@ -176,7 +176,7 @@ def test_the_stand_in_notices_a_read_before_synchronising(trt, monkeypatch):
     runtime = open_recrn()
     with monkeypatch.context() as patch:
         patch.setattr(cuda.Stream, "synchronise", lambda self: None)
-        assert np.isnan(runtime.run("locate", **LOCATE)["response"]).all()
+        assert np.isnan(runtime.run("locate", runtime.new_state(), **LOCATE)["response"]).all()
 
 
 @pytest.mark.parametrize("backend", ["cpu", "tensorrt"])

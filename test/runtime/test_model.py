@@ -21,6 +21,7 @@ def edit(**changes):
     [
         (shutil.rmtree, "not a model folder"),
         (edit(format=3), "needs a newer"),
+        (edit(format=1), "needs an older"),
         (edit(kind="recrn"), "holds a recrn model"),
         (edit(settings={"crops": 1}), "crops"),
         (edit(graphs=None), "model.json"),

@@ -9,60 +9,68 @@ from tracker_ros.runtime.model import Model
 from tracker_ros.trackers.registry import TRACKERS
 
 
-def started(name):
+def loaded(name):
     model = Model.load(name)
-    tracker = TRACKERS[name](model, CpuRuntime(model))
-    tracker.start(Frame(scene(START), 0), START)
-    return tracker
+    return TRACKERS[name](model, CpuRuntime(model))
 
 
-def follow(tracker, boxes):
+def started(tracker):
+    return tracker.start(Frame(scene(START), 0), START)
+
+
+def follow(tracker, state, boxes):
     box = START
     for index, truth in enumerate(boxes, 1):
         frame = Frame(scene(truth), index / 30)
-        best = tracker.locate(frame, box)[0]
-        if index % 3 == 0:
-            tracker.learn(frame, best)
+        best = tracker.locate(state, frame, box)[0]
+        tracker.learn(state, frame, best)
         box = best.box
     return box
 
 
 @pytest.fixture(params=SHIPPED_TRACKERS)
 def tracker(request):
-    return started(request.param)
+    return loaded(request.param)
+
+
+@pytest.fixture
+def state(tracker):
+    return started(tracker)
 
 
 @pytest.mark.parametrize("shift", [(2, 0), (-7, 3), (25, -30)])
-def test_a_shift_is_measured_finer_than_a_cell(tracker, shift):
+def test_a_shift_is_measured_finer_than_a_cell(tracker, state, shift):
     truth = START.shifted(*shift)
     most = {"Siamfc": 4, "Cttrack": 6}.get(type(tracker).__name__, 2.5)  # Cells of 9 and 19 pixels.
-    assert tracker.locate(Frame(scene(truth), 0.1), START)[0].box.distance(truth) < most
+    assert tracker.locate(state, Frame(scene(truth), 0.1), START)[0].box.distance(truth) < most
 
 
-def test_the_score_tells_the_target_from_its_absence(tracker):
+def test_the_score_tells_the_target_from_its_absence(tracker, state):
     present, absent = (
-        tracker.locate(Frame(image, 0.1), START)[0] for image in (scene(START), scene())
+        tracker.locate(state, Frame(image, 0.1), START)[0] for image in (scene(START), scene())
     )
     assert 0 <= absent.score < 0.6 * present.score <= 0.6
 
 
-def test_locating_changes_nothing_and_starting_forgets_everything(tracker):
+def test_locating_changes_nothing_and_starting_forgets_everything(tracker, state):
     frame = Frame(scene(START.shifted(4, 4)), 0.1)
-    before = tracker.locate(frame, START)
-    tracker.locate(Frame(scene(), 0.2), START.shifted(90, 0))
-    assert tracker.locate(frame, START) == before
-    follow(tracker, walk(50))
-    assert (tracker.locate(frame, START) == before) == isinstance(tracker, TRACKERS["siamfc"])
-    tracker.start(Frame(scene(START), 0), START)
-    assert tracker.locate(frame, START) == before
+    before = tracker.locate(state, frame, START)
+    tracker.locate(state, Frame(scene(), 0.2), START.shifted(90, 0))
+    assert tracker.locate(state, frame, START) == before
+    follow(tracker, state, walk(50))
+    assert (tracker.locate(state, frame, START) == before) == isinstance(
+        tracker, TRACKERS["siamfc"]
+    )
+    state = started(tracker)
+    assert tracker.locate(state, frame, START) == before
 
 
 @pytest.mark.parametrize("growth", [1.015, 0.987])
-def test_the_box_follows_size(tracker, growth):
+def test_the_box_follows_size(tracker, state, growth):
     boxes = [box.grown(growth**step) for step, box in enumerate(walk(45))]
     # A fixed box would score 0.3. The tiny transformer's boxes run large on small targets.
     least = 0.6 if isinstance(tracker, TRACKERS["cttrack"]) else 0.75
-    assert follow(tracker, boxes).overlap(boxes[-1]) > least
+    assert follow(tracker, state, boxes).overlap(boxes[-1]) > least
 
 
 def test_recrn_follows_aspect_ratio():
@@ -70,5 +78,6 @@ def test_recrn_follows_aspect_ratio():
         Box.around(*box.centre, 56 * 1.008**step, 56 / 1.008**step)
         for step, box in enumerate(walk(50))
     ]
-    found = follow(started("recrn"), boxes + boxes[-1:] * 10)
+    tracker = loaded("recrn")
+    found = follow(tracker, started(tracker), boxes + boxes[-1:] * 10)
     assert found.w / found.h == pytest.approx(boxes[-1].w / boxes[-1].h, rel=0.25)

@@ -2,7 +2,6 @@ import json
 import shutil
 
 import numpy as np
-import onnx
 import pytest
 import torch
 from drawn import START, scene, walk
@@ -30,17 +29,14 @@ def test_exporting_again_gives_the_shipped_model(tmp_path, kind):
 def test_shipped_graphs_match_their_torch_modules(kind):
     model, graphs = Model.load(kind), load_network(kind, None)[0].eval().graphs()
     runtime = CpuRuntime(model)
+    state = runtime.new_state()
     for (_, name), call in sorted(_read_calls(model.check_file).items()):
         graph, fed = graphs[name], call["in"]
-        inputs = [
-            torch.tensor(fed[key] if key in fed else runtime.read_state(key), dtype=example.dtype)
-            for key, example in graph.inputs.items()
-        ]
-        outputs = runtime.run(name, **fed)
+        known = runtime.read_scratch() | state.save() | fed
+        inputs = [torch.tensor(known[key], dtype=x.dtype) for key, x in graph.inputs.items()]
+        outputs = runtime.run(name, state, **fed) | runtime.read_scratch() | state.save()
         for key, expected in zip(graph.outputs, graph.function(*inputs), strict=True):
-            actual = (
-                outputs[key] if key in outputs else runtime.read_state(key.removeprefix("next_"))
-            )
+            actual = outputs[key.removeprefix("next_")]
             assert np.linalg.norm(actual - expected.numpy()) <= 1e-3 * expected.norm(), (name, key)
 
 
@@ -51,20 +47,12 @@ def boxes(kind, model):
 
 
 @pytest.mark.parametrize("kind", ["recrn", "cacf"])
-def test_a_format_1_folder_tracks_with_its_settings_and_can_be_exported_anew(tmp_path, kind):
-    """Format 1 had the weights inside each graph, and other graphs for cacf."""
-    shipped, old = Model.load(kind), tmp_path / "old"
-    old.mkdir()
-    manifest = json.loads((shipped.folder / "model.json").read_text()) | {"format": 1}
+def test_a_folder_tracks_with_its_settings_and_keeps_them_when_exported_anew(tmp_path, kind):
+    old = shutil.copytree(Model.load(kind).folder, tmp_path / "old")
+    manifest = json.loads((old / "model.json").read_text())
     manifest["settings"]["filter_rate"] = 0.5
-    manifest["graphs"] |= {"learn_scale": {"exact": True}} if kind == "cacf" else {}
     (old / "model.json").write_text(json.dumps(manifest))
-    shutil.copy(shipped.check_file, old)
-    for graph in shipped.graphs:
-        onnx.save(onnx.load(shipped.graph_file(graph)), old / f"{graph}.onnx")
-
     assert main(["export", kind, f"--from={old}", f"--out={tmp_path / 'new'}"]) == 0
-    assert Model.load(kind, tmp_path / "new").format == 2
     assert boxes(kind, old) == boxes(kind, tmp_path / "new") != boxes(kind, None)
 
 

@@ -16,8 +16,7 @@ from tracker_ros.evaluation.benchmark import timing
 from tracker_ros.evaluation.benchmark.clip import SIZES, Clip
 from tracker_ros.evaluation.benchmark.table import format_table
 from tracker_ros.evaluation.peers import installed_peers
-from tracker_ros.runtime.model import EXPORTED
-from tracker_ros.trackers.registry import TRACKERS
+from tracker_ros.trackers.registry import EXPORTED, TRACKERS
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -6,8 +6,8 @@ import argparse
 from pathlib import Path
 
 from tracker_ros import InputError
-from tracker_ros.runtime.model import EXPORTED, default_folder
-from tracker_ros.trackers.registry import TRACKERS
+from tracker_ros.runtime.model import default_folder
+from tracker_ros.trackers.registry import EXPORTED, TRACKERS
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

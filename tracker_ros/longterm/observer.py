@@ -9,7 +9,7 @@ from tracker_ros.geometry import Box
 from tracker_ros.longterm.confidence import Confidence, Evidence
 from tracker_ros.longterm.memory import Memory
 from tracker_ros.longterm.redetector import Redetector, Sighting
-from tracker_ros.trackers.base import Candidate, ShortTermTracker
+from tracker_ros.trackers.base import Candidate, ShortTermTracker, TrackerState
 
 MOST_RIVALRY = -0.03
 KNOWN_ABOVE = 0.68
@@ -48,10 +48,15 @@ class Look(NamedTuple):
 
 class Observer:
     def __init__(
-        self, tracker: ShortTermTracker, redetector: Redetector, frame: Frame, box: Box
+        self,
+        tracker: ShortTermTracker,
+        state: TrackerState,
+        redetector: Redetector,
+        frame: Frame,
+        box: Box,
     ) -> None:
         self.memory = Memory(redetector.describe(frame, box))
-        self._tracker, self._redetector = tracker, redetector
+        self._tracker, self._state, self._redetector = tracker, state, redetector
         self._confidence = Confidence(tracker.calibration)
         self._surveys = 0
         self._steady: Look | None = None
@@ -61,7 +66,7 @@ class Observer:
 
     def look(self, frame: Frame, prior: Box, good_for: float) -> Look:
         """While all is steady, the memory's last verdict stands if it has `good_for` s left."""
-        best, *others = self._tracker.locate(frame, prior)
+        best, *others = self._tracker.locate(self._state, frame, prior)
         last = self._steady
         # Small steps away from the expected place cancel out, unless the box is drifting.
         self._drift += complex(*best.box.centre) - complex(*prior.centre)

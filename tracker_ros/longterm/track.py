@@ -64,14 +64,14 @@ class Track:
         self._now, self._stamp = 0.0, frame.stamp
         frame = frame.at(self._now)
         judge.reset()
-        tracker.start(frame, box)
-        self._observer = Observer(tracker, redetector, frame, box)
+        self.state = tracker.start(frame, box)
+        self._observer = Observer(tracker, self.state, redetector, frame, box)
         self._motion = Motion(frame)
         self._search = Search(redetector, self._observer.memory)
         self._agenda = Agenda(self._search, tracker.tiles_a_frame)
         self._first_surveys = min(len(redetector.tiling(frame.bounds, box)), FIRST_SURVEYS)
         self._place_is_known = True
-        self._next_lesson = self._probation_ends = 0.0
+        self._probation_ends = 0.0
         self._frames, self._period = 0, NOMINAL_PERIOD
         self.seconds_searched = 0.0
         """Since the last loss, not counting time without images."""
@@ -101,9 +101,9 @@ class Track:
     def _follow(self, frame: Frame, shift: tuple[float, float], elapsed: float) -> Result:
         carried = self._box.shifted(*shift)
         expected = self._motion.advance(carried, elapsed)
-        # The memory is best asked on the frame before a lesson: that evens out the load.
-        precedes_lesson = self._now < self._next_lesson <= self._now + elapsed
-        look = self._look(frame, expected, good_for=2 * elapsed * precedes_lesson)
+        # The memory is best asked on the frame before an update: that evens out the load.
+        precedes_update = self._now < self.state.next_update <= self._now + elapsed
+        look = self._look(frame, expected, good_for=2 * elapsed * precedes_update)
         is_doubtful = look.chance < LEARN_ABOVE and elapsed < SECOND_LOOK_SECONDS
         if is_doubtful and expected.distance(self._box) > 0.5 * expected.size:
             # The target may ride with the camera, or have stopped.
@@ -137,9 +137,7 @@ class Track:
             if self._share_inside(self._box.grown(1.1)) > 0.99:
                 self._last_whole = self._box
             self._last_sure = self._box
-            if self._now >= self._next_lesson:
-                self._tracker.learn(frame, look.candidate)
-                self._next_lesson = self._now + self._tracker.lesson_seconds
+            self._tracker.learn(self.state, frame, look.candidate)
         is_certain = look.chance >= CERTAIN_ABOVE and self._now >= self._probation_ends
         if is_certain and is_whole:
             self._observer.memory.add_view(look.sighting.descriptor)

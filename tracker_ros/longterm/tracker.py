@@ -95,7 +95,7 @@ class Tracker:
         clipped = target_box(box, frame.bounds)
         self._track = Track(self._tracker, self._redetector, self._judge, frame, clipped)
         self._stamp = frame.stamp
-        mask = self._tracker.first_mask
+        mask = self._track.state.first_mask
         return Result(clipped, 1.0, "initialized", mask=mask.render(frame.bounds) if mask else None)
 
     def update(self, image: np.ndarray | Frame, stamp: float | None = None) -> Result:

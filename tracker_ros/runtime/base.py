@@ -3,55 +3,41 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tracker_ros.errors import BackendError
+from tracker_ros.runtime.state import State, StateStore
 
-STATE_PREFIX = "next_"
-
-
-class TensorSpec(NamedTuple):
-    shape: tuple[int, ...]
-    dtype: np.dtype
+CLOSED = "the tracker is closed"
 
 
 class Runtime(ABC):
-    """Runs the graphs of one model, from one thread at a time.
+    """Runs the graphs of one model for any number of targets, from one thread at a time.
 
-    An output called `next_NAME` is state. It is not returned: it stays on the device and feeds the
-    input `NAME` of any of the model's graphs. State starts as zeros.
+    An output called `next_NAME` is not returned: it stays on the device and feeds the input `NAME`
+    of the model's graphs. Those of the graph `learn` go into the caller's `State`. The others are
+    scratch, which the runtime holds until they are written again.
     """
 
     backend: str
     precision = "fp32"
+    store: StateStore
+
+    def new_state(self) -> State:
+        """All zeros."""
+        return State(self.store, self.store.zeros)
 
     @abstractmethod
-    def run(self, graph: str, **inputs: ArrayLike) -> dict[str, np.ndarray]:
-        """Gives the outputs that are not state. The caller owns them."""
+    def run(
+        self, graph: str, state: State | None = None, **inputs: ArrayLike
+    ) -> dict[str, np.ndarray]:
+        """Gives the other outputs, which the caller owns. With none, it need not wait."""
 
     @abstractmethod
-    def read_state(self, name: str) -> np.ndarray:
-        """A copy of one piece of state, for checks."""
+    def read_scratch(self) -> dict[str, np.ndarray]:
+        """A copy, for checks."""
 
     @abstractmethod
     def close(self) -> None:
-        """Frees the device's resources. Closing twice is harmless."""
-
-
-def conform(
-    graph: str, inputs: Mapping[str, ArrayLike], specs: Mapping[str, TensorSpec]
-) -> dict[str, np.ndarray]:
-    """The inputs as arrays of the graph's types, or an error that names the misfit."""
-    if inputs.keys() != specs.keys():
-        raise BackendError(f"graph {graph} takes {sorted(specs)}, not {sorted(inputs)}")
-    arrays = {name: np.ascontiguousarray(inputs[name], spec.dtype) for name, spec in specs.items()}
-    for name, array in arrays.items():
-        if array.shape != specs[name].shape:
-            raise BackendError(
-                f"input {name} of graph {graph} has shape {specs[name].shape}, not {array.shape}"
-            )
-    return arrays
+        """Frees the device's resources, those of its states too. Closing twice is harmless."""

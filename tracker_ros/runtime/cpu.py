@@ -2,52 +2,73 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from tracker_ros.errors import BackendError
-from tracker_ros.runtime.base import STATE_PREFIX, Runtime, TensorSpec, conform
+from tracker_ros.runtime.base import CLOSED, Runtime
 from tracker_ros.runtime.model import Model
+from tracker_ros.runtime.state import State, StateStore
+from tracker_ros.runtime.tensors import (
+    KEPT_PREFIX,
+    LEARN,
+    Roles,
+    Signature,
+    Specs,
+    TensorSpec,
+    conform,
+)
 
 DTYPES: dict[str, Any] = {"tensor(float)": np.float32, "tensor(uint8)": np.uint8}
+Arrays = dict[str, np.ndarray]
+
+
+class CpuStore(StateStore[Arrays]):
+    def __init__(self, specs: Specs) -> None:
+        self.specs, self.zeros = specs, _zeros(specs)
+
+    def upload(self, arrays: Mapping[str, np.ndarray]) -> Arrays:
+        return _copies(arrays)
+
+    def download(self, snapshot: Arrays) -> Arrays:
+        return _copies(snapshot)
 
 
 class CpuRuntime(Runtime):
     backend = "cpu"
+    store: CpuStore
 
     def __init__(self, model: Model, threads: int = 1) -> None:
         self._sessions = {graph: _session(model, graph, threads) for graph in model.graphs}
-        self._outputs = {g: [o.name for o in s.get_outputs()] for g, s in self._sessions.items()}
-        self._state = {
-            output.name.removeprefix(STATE_PREFIX): np.zeros(*_spec(output))
-            for session in self._sessions.values()
-            for output in session.get_outputs()
-            if output.name.startswith(STATE_PREFIX)
+        self._signatures = {
+            graph: Signature(_specs(session.get_inputs()), _specs(session.get_outputs()))
+            for graph, session in self._sessions.items()
         }
-        self._fed: dict[str, dict[str, TensorSpec]] = {}
-        self._held: dict[str, list[str]] = {}
-        for graph, session in self._sessions.items():
-            inputs = session.get_inputs()
-            self._fed[graph] = {i.name: _spec(i) for i in inputs if i.name not in self._state}
-            self._held[graph] = [i.name for i in inputs if i.name in self._state]
+        self._kept = {graph: list(signature.kept) for graph, signature in self._signatures.items()}
+        self._roles = Roles(self._signatures)
+        self.store, self._scratch = CpuStore(self._roles.state), _zeros(self._roles.scratch)
 
-    def run(self, graph: str, **inputs: ArrayLike) -> dict[str, np.ndarray]:
+    def run(self, graph: str, state: State | None = None, **inputs: ArrayLike) -> Arrays:
         if not self._sessions:
-            raise BackendError("the tracker is closed")
-        feeds = conform(graph, inputs, self._fed[graph])
-        feeds.update((name, self._state[name]) for name in self._held[graph])
-        names, results = self._outputs[graph], {}
-        for name, value in zip(names, self._sessions[graph].run(names, feeds), strict=True):
-            if name.startswith(STATE_PREFIX):
-                self._state[name.removeprefix(STATE_PREFIX)] = value
-            else:
-                results[name] = value
-        return results
+            raise BackendError(CLOSED)
+        at_hand = self._scratch | conform(f"graph {graph}", inputs, self._roles.fed[graph])
+        if graph in self._roles.stateful:
+            at_hand |= self.store.snapshot_of(state)
+        feeds = {name: at_hand[name] for name in self._signatures[graph].inputs}
+        names = list(self._signatures[graph].outputs)
+        outputs = dict(zip(names, self._sessions[graph].run(names, feeds), strict=True))
+        kept = {name: outputs.pop(KEPT_PREFIX + name) for name in self._kept[graph]}
+        if graph == LEARN and state:
+            state.set(kept)
+        else:
+            self._scratch |= kept
+        return outputs
 
-    def read_state(self, name: str) -> np.ndarray:
-        return self._state[name].copy()
+    def read_scratch(self) -> Arrays:
+        return _copies(self._scratch)
 
     def close(self) -> None:
         self._sessions.clear()
@@ -72,5 +93,13 @@ def _session(model: Model, graph: str, threads: int) -> Any:
         raise BackendError(f"{path}: {error}") from None
 
 
-def _spec(tensor: Any) -> TensorSpec:
-    return TensorSpec(tuple(tensor.shape), np.dtype(DTYPES[tensor.type]))
+def _specs(tensors: list[Any]) -> Specs:
+    return {t.name: TensorSpec(tuple(t.shape), np.dtype(DTYPES[t.type])) for t in tensors}
+
+
+def _zeros(specs: Specs) -> Arrays:
+    return {name: np.zeros(*spec) for name, spec in specs.items()}
+
+
+def _copies(arrays: Mapping[str, np.ndarray]) -> Arrays:
+    return {name: array.copy() for name, array in arrays.items()}

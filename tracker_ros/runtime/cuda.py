@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from tracker_ros.errors import BackendError
+from tracker_ros.runtime.base import CLOSED
 
 
 class Cuda:
@@ -39,11 +40,12 @@ class Stream:
     """A stream of its own, and the buffers used on it. Work takes effect by `synchronise`."""
 
     def __init__(self, cuda: Cuda) -> None:
-        self._call, self._api = cuda.call, cuda.api
+        self._cuda, self._api = cuda, cuda.api
+        self._is_open, self.waits = True, 0
         self._kinds = cuda.api.cudaMemcpyKind
         self._stream = self._call("cudaStreamCreateWithFlags", cuda.api.cudaStreamNonBlocking)
         self._owned = ExitStack()
-        self._owned.callback(self._call, "cudaStreamDestroy", self._stream)
+        self._owned.callback(self._cuda.call, "cudaStreamDestroy", self._stream)
 
     @property
     def handle(self) -> int:
@@ -52,19 +54,16 @@ class Stream:
     def device_bytes(self, size: int) -> int:
         """The address of zeroed memory; `cudaMalloc` gives the alignment that TensorRT asks."""
         address = self._call("cudaMalloc", size)
-        self._owned.callback(self._call, "cudaFree", address)
-        self.zero(int(address), size)
+        self._owned.callback(self._cuda.call, "cudaFree", address)
+        self._call("cudaMemsetAsync", int(address), 0, size, self._stream)
         return int(address)
 
     def pinned_bytes(self, size: int) -> np.ndarray:
         address = self._call("cudaMallocHost", size)
-        self._owned.callback(self._call, "cudaFreeHost", address)
+        self._owned.callback(self._cuda.call, "cudaFreeHost", address)
         memory = np.ctypeslib.as_array((ctypes.c_uint8 * size).from_address(int(address)))
         memory.fill(0)
         return memory
-
-    def zero(self, address: int, size: int) -> None:
-        self._call("cudaMemsetAsync", address, 0, size, self._stream)
 
     def upload(self, address: int, array: np.ndarray) -> None:
         self._copy(address, array.ctypes.data, array.nbytes, self._kinds.cudaMemcpyHostToDevice)
@@ -87,7 +86,7 @@ class Stream:
                 graph = self._call("cudaStreamEndCapture", self._stream)
                 cleanup.callback(self._call, "cudaGraphDestroy", graph)
             recording = self._call("cudaGraphInstantiate", graph, 0)
-            self._owned.callback(self._call, "cudaGraphExecDestroy", recording)
+            self._owned.callback(self._cuda.call, "cudaGraphExecDestroy", recording)
             return recording
 
     def replay(self, recording: Any) -> None:
@@ -95,10 +94,18 @@ class Stream:
 
     def synchronise(self) -> None:
         self._call("cudaStreamSynchronize", self._stream)
+        self.waits += 1
 
     def close(self) -> None:
+        self._is_open = False
         with self._owned:
-            self.synchronise()
+            self._cuda.call("cudaStreamSynchronize", self._stream)
+
+    def _call(self, function: str, *arguments: Any) -> Any:
+        # A state can outlive its runtime, and must not reach freed memory then.
+        if not self._is_open:
+            raise BackendError(CLOSED)
+        return self._cuda.call(function, *arguments)
 
     def _copy(self, to: int, source: int, size: int, kind: Any) -> None:
         self._call("cudaMemcpyAsync", to, source, size, kind, self._stream)

@@ -1,9 +1,8 @@
-"""The GPU back end: runs TensorRT engines, 10.3 to 11, directly."""
+"""The GPU back end: runs TensorRT engines directly."""
 
 from __future__ import annotations
 
 import logging
-import math
 import weakref
 from collections.abc import Mapping
 from typing import Any
@@ -12,109 +11,73 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from tracker_ros.errors import BackendError
-from tracker_ros.runtime.base import STATE_PREFIX, Runtime, TensorSpec, conform
+from tracker_ros.runtime.base import CLOSED, Runtime
+from tracker_ros.runtime.buffers import GpuStore, PackedBuffer
 from tracker_ros.runtime.cuda import Cuda, Stream
 from tracker_ros.runtime.engine_builder import trt_logger
+from tracker_ros.runtime.state import State
+from tracker_ros.runtime.tensors import KEPT_PREFIX, LEARN, Roles, Signature, TensorSpec, conform
 
 log = logging.getLogger(__name__)
 DTYPES: dict[str, Any] = {"FLOAT": np.float32, "UINT8": np.uint8}
-ALIGNMENT = 256
-"""What TensorRT asks of every tensor's address."""
-
-
-class Parcel:
-    """Tensors that lie together on the device and in pinned memory, and so travel in one copy."""
-
-    def __init__(self, stream: Stream, specs: Mapping[str, TensorSpec]) -> None:
-        self.specs = specs
-        offsets, end = {}, 0
-        for name, spec in specs.items():
-            offsets[name] = end + -end % ALIGNMENT
-            end = offsets[name] + _size(spec)
-        self.address = stream.device_bytes(end) if end else 0
-        self.pinned = stream.pinned_bytes(end) if end else np.empty(0, np.uint8)
-        self.addresses = {name: self.address + offset for name, offset in offsets.items()}
-        self.arrays = {
-            name: self.pinned[offsets[name] :][: _size(spec)].view(spec.dtype).reshape(spec.shape)
-            for name, spec in specs.items()
-        }
 
 
 class BoundGraph:
-    """An engine with all its buffers bound, so that a call only copies, launches and waits."""
+    """An engine with all its buffers bound, so that a call only copies and launches."""
 
     def __init__(
-        self,
-        name: str,
-        engine: Any,
-        modes: Any,
-        stream: Stream,
-        state: Mapping[str, tuple[TensorSpec, int]],
+        self, name: str, engine: Any, stream: Stream, roles: Roles, kept: Mapping[str, int]
     ) -> None:
+        """`kept` has the addresses of the tensors that stay on the device."""
         # A context must be released before its engine, and fields are released in this order.
         self._context, self._engine = engine.create_execution_context(), engine
         if self._context is None:
             raise BackendError(f"TensorRT cannot make a context for graph {name}")
-        self._name, self._stream, self.recording = name, stream, None
-        inputs, outputs = _tensors(engine, modes.INPUT), _tensors(engine, modes.OUTPUT)
-        self.inputs = Parcel(stream, {k: v for k, v in inputs.items() if k not in state})
-        self.outputs = Parcel(
-            stream, {k: v for k, v in outputs.items() if not k.startswith(STATE_PREFIX)}
-        )
-        addresses = self.inputs.addresses | self.outputs.addresses
-        self._handovers = []
-        for tensor, spec in (inputs | outputs).items():
-            if tensor in addresses:
-                continue
-            kept, addresses[tensor] = state[tensor.removeprefix(STATE_PREFIX)]
-            if spec != kept:
-                raise BackendError(f"the model's graphs disagree on the shape of {tensor}")
-            if tensor in outputs:
-                # An engine may read the old state while it writes the new: two buffers.
-                fresh = stream.device_bytes(_size(spec))
-                self._handovers.append((addresses[tensor], fresh, _size(spec)))
-                addresses[tensor] = fresh
-        for tensor, address in addresses.items():
-            if not self._context.set_tensor_address(tensor, address):
+        self._name, self._stream, self._recording = name, stream, None
+        self._inputs = PackedBuffer(stream, roles.fed[name])
+        self._outputs = PackedBuffer(stream, roles.returned[name])
+        self._launched_at = -1
+        addresses = {**kept, **self._inputs.addresses, **self._outputs.addresses}
+        for tensor in _tensor_names(engine):
+            if not self._context.set_tensor_address(tensor, addresses[tensor]):
                 raise BackendError(f"TensorRT refuses the buffer for {tensor}")
 
     def record(self) -> None:
         """An engine's first run may allocate, which a recording must not."""
-        self.run()
+        self._enqueue()
+        self._stream.synchronise()
         try:
-            self.recording = self._stream.record(self._enqueue)
+            self._recording = self._stream.record(self._enqueue)
         except BackendError as error:
             log.warning("graph %s runs without a CUDA graph: %s", self._name, str(error))
 
-    def run(self) -> None:
-        try:
-            if self.recording is None:
-                self._enqueue()
-            else:
-                self._stream.replay(self.recording)
-        finally:
-            # Also without outputs: the next call overwrites the pinned inputs.
+    def run(self, inputs: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+        if inputs and self._launched_at == self._stream.waits:
+            self._stream.synchronise()  # The last call's upload may not have read its inputs yet.
+        self._inputs.write(inputs)
+        self._launched_at = self._stream.waits
+        if self._recording is None:
+            self._enqueue()
+        else:
+            self._stream.replay(self._recording)
+        if self._outputs.size:
             self._stream.synchronise()
+        return self._outputs.read()
 
     def _enqueue(self) -> None:
-        if self.inputs.specs:
-            self._stream.upload(self.inputs.address, self.inputs.pinned)
+        self._inputs.upload()
         if not self._context.execute_async_v3(self._stream.handle):
             raise BackendError(f"TensorRT failed to run graph {self._name}")
-        for handover in self._handovers:
-            self._stream.copy(*handover)
-        if self.outputs.specs:
-            self._stream.download(self.outputs.pinned, self.outputs.address)
+        self._outputs.download()
 
 
 class GpuRuntime(Runtime):
     backend = "tensorrt"
+    store: GpuStore
 
     def __init__(self, trt: Any, cuda: Cuda, engines: dict[str, bytes], precision: str) -> None:
         self.precision = precision
         self._graphs: dict[str, BoundGraph] = {}
-        self._state: dict[str, tuple[TensorSpec, int]] = {}
-        self._readback: dict[str, np.ndarray] = {}
         loader = trt.Runtime(trt_logger(trt))
         self._stream = Stream(cuda)
         self._release = weakref.finalize(self, _release, self._graphs, self._stream, loader)
@@ -124,22 +87,21 @@ class GpuRuntime(Runtime):
             self.close()
             raise
 
-    def run(self, graph: str, **inputs: ArrayLike) -> dict[str, np.ndarray]:
+    def run(
+        self, graph: str, state: State | None = None, **inputs: ArrayLike
+    ) -> dict[str, np.ndarray]:
         if not self._release.alive:
-            raise BackendError("the tracker is closed")
-        bound = self._graphs[graph]
-        for name, array in conform(graph, inputs, bound.inputs.specs).items():
-            np.copyto(bound.inputs.arrays[name], array)
-        bound.run()
-        return {name: array.copy() for name, array in bound.outputs.arrays.items()}
+            raise BackendError(CLOSED)
+        arrays = conform(f"graph {graph}", inputs, self._roles.fed[graph])
+        if graph in self._roles.stateful:
+            self.store.load(self.store.snapshot_of(state))
+        outputs = self._graphs[graph].run(arrays)
+        if graph == LEARN and state:
+            state.set(self.store.take_updated())
+        return outputs
 
-    def read_state(self, name: str) -> np.ndarray:
-        spec, address = self._state[name]
-        if name not in self._readback:
-            self._readback[name] = self._stream.pinned_bytes(_size(spec))
-        self._stream.download(self._readback[name], address)
-        self._stream.synchronise()
-        return self._readback[name].view(spec.dtype).reshape(spec.shape).copy()
+    def read_scratch(self) -> dict[str, np.ndarray]:
+        return self._scratch.fetch()
 
     def close(self) -> None:
         self._release()
@@ -149,32 +111,33 @@ class GpuRuntime(Runtime):
         for name, engine in engines.items():
             if engine is None:
                 raise BackendError(f"TensorRT cannot load the engine of graph {name}")
-            for output, spec in _tensors(engine, modes.OUTPUT).items():
-                state = output.removeprefix(STATE_PREFIX)
-                if state != output and state not in self._state:
-                    self._state[state] = spec, self._stream.device_bytes(_size(spec))
+        self._roles = Roles({name: _signature(engine, modes) for name, engine in engines.items()})
+        self.store = GpuStore(self._stream, self._roles.state)
+        self._scratch = PackedBuffer(self._stream, self._roles.scratch)
+        written = self._scratch.addresses | self.store.updated.addresses
+        kept = self._scratch.addresses | self.store.current.addresses
+        kept |= {KEPT_PREFIX + name: address for name, address in written.items()}
         for name, engine in engines.items():
-            self._graphs[name] = BoundGraph(name, engine, modes, self._stream, self._state)
+            self._graphs[name] = BoundGraph(name, engine, self._stream, self._roles, kept)
             self._graphs[name].record()
-            # That run on blank inputs may have left anything in the state.
-            for spec, address in self._state.values():
-                self._stream.zero(address, _size(spec))
-        self._stream.synchronise()
 
 
-def _size(spec: TensorSpec) -> int:
-    return math.prod(spec.shape) * spec.dtype.itemsize
+def _tensor_names(engine: Any) -> list[str]:
+    return [engine.get_tensor_name(index) for index in range(engine.num_io_tensors)]
 
 
-def _tensors(engine: Any, mode: Any) -> dict[str, TensorSpec]:
-    return {
-        name: TensorSpec(
-            tuple(engine.get_tensor_shape(name)),
-            np.dtype(DTYPES[engine.get_tensor_dtype(name).name]),
-        )
-        for name in map(engine.get_tensor_name, range(engine.num_io_tensors))
-        if engine.get_tensor_mode(name) == mode
-    }
+def _signature(engine: Any, modes: Any) -> Signature:
+    def specs(mode: Any) -> dict[str, TensorSpec]:
+        return {
+            name: TensorSpec(
+                tuple(engine.get_tensor_shape(name)),
+                np.dtype(DTYPES[engine.get_tensor_dtype(name).name]),
+            )
+            for name in _tensor_names(engine)
+            if engine.get_tensor_mode(name) == mode
+        }
+
+    return Signature(specs(modes.INPUT), specs(modes.OUTPUT))
 
 
 def _release(graphs: dict[str, BoundGraph], stream: Stream, _loader: Any) -> None:

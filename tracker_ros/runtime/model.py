@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import os
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -13,11 +13,8 @@ import platformdirs
 from tracker_ros.errors import InputError
 
 FORMAT = 2
-"""Format 1 has no FP16 graphs, and each of its graphs holds its own weights."""
 MANIFEST, WEIGHTS = "model.json", "weights.bin"
 SHIPPED = Path(__file__).parent.parent / "models"
-EXPORTED = ("sam2",)
-"""Too large to ship: users make these once, with `export`."""
 Settings = TypeVar("Settings")
 
 
@@ -25,8 +22,13 @@ def cache_folder() -> Path:
     return Path(os.environ.get("TRACKER_ROS_CACHE") or platformdirs.user_cache_dir("tracker_ros"))
 
 
+def is_shipped(kind: str) -> bool:
+    """The others are too large: users make them once, with `export`."""
+    return (SHIPPED / kind).is_dir()
+
+
 def default_folder(kind: str) -> Path:
-    return cache_folder() / "models" / kind if kind in EXPORTED else SHIPPED / kind
+    return SHIPPED / kind if is_shipped(kind) else cache_folder() / "models" / kind
 
 
 @dataclass(frozen=True)
@@ -37,12 +39,11 @@ class Model:
     """For each graph, whether it needs exact FP32, as correlation-filter maths does."""
     settings: dict[str, Any]
     provenance: dict[str, Any]
-    format: int = FORMAT
 
     @classmethod
     def load(cls, kind: str, folder: Path | str | None = None) -> Model:
         """The model in `folder`, or the default one."""
-        if not folder and kind in EXPORTED and not (default_folder(kind) / MANIFEST).is_file():
+        if not folder and not is_shipped(kind) and not (default_folder(kind) / MANIFEST).is_file():
             raise InputError(
                 f"there is no {kind} model yet; make it with `python -m tracker_ros export {kind}`"
             )
@@ -52,20 +53,18 @@ class Model:
             raise InputError(f"{folder} is not a model folder: it has no {MANIFEST}")
         try:
             manifest = json.loads(path.read_bytes())
-            if manifest["format"] not in range(1, FORMAT + 1):
-                raise InputError(f"format {manifest['format']} needs a newer tracker_ros")
+            if manifest["format"] != FORMAT:
+                needed = "a newer" if manifest["format"] > FORMAT else "an older"
+                raise InputError(f"format {manifest['format']} needs {needed} tracker_ros")
             graphs = {name: graph["exact"] for name, graph in manifest["graphs"].items()}
             settings, provenance = dict(manifest["settings"]), manifest.get("provenance", {})
-            model = cls(folder, manifest["kind"], graphs, settings, provenance, manifest["format"])
+            model = cls(folder, manifest["kind"], graphs, settings, provenance)
         except KeyError as error:
             raise InputError(f"{path}: the key {error} is missing") from None
         except (ValueError, TypeError, AttributeError) as error:
             raise InputError(f"{path}: {error}") from None
         if model.kind != kind:
             raise InputError(f"{folder} holds a {model.kind} model, not a {kind} model")
-        if (kind, model.format) == ("cacf", 1):
-            # Its graphs took other inputs. They hold no weights, so today's do the same job.
-            return replace(cls.load(kind), settings=model.settings)
         for file in (*model.network_files(), model.check_file):
             if not file.is_file():
                 raise InputError(f"{file} is missing from the model folder")
@@ -77,16 +76,16 @@ class Model:
 
     def graph_file(self, graph: str, half: bool = False) -> Path:
         """With `half`, the graph's FP16 copy if it has one."""
-        is_half = half and self.format > 1 and not self.graphs[graph]
+        is_half = half and not self.graphs[graph]
         return self.folder / f"{graph}{'.fp16' * is_half}.onnx"
 
     def network_files(self) -> list[Path]:
         files = {self.graph_file(graph, half) for graph in self.graphs for half in (False, True)}
-        return sorted(files) + [self.folder / WEIGHTS] * (self.format > 1)
+        return [*sorted(files), self.folder / WEIGHTS]
 
     def write_manifest(self) -> None:
         manifest = {
-            "format": self.format,
+            "format": FORMAT,
             "kind": self.kind,
             "graphs": {name: {"exact": exact} for name, exact in self.graphs.items()},
             "settings": self.settings,

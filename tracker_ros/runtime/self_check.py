@@ -1,7 +1,7 @@
 """Stores what a model's graphs answer to a tracker's real calls, and holds a back end to it.
 
 In the archive, `STEP/GRAPH/in/NAME` is an input; `out` and `state` in place of `in` are samples
-of what that call gave.
+of what that call returned, and of what it left on the device.
 """
 
 from __future__ import annotations
@@ -16,6 +16,7 @@ from numpy.typing import ArrayLike
 
 from tracker_ros.errors import InputError
 from tracker_ros.runtime.base import Runtime
+from tracker_ros.runtime.state import State
 
 SAMPLES = 1024
 TOLERANCE = 0.02
@@ -23,28 +24,31 @@ TOLERANCE = 0.02
 
 
 class Recorder(Runtime):
-    """Passes calls on and remembers them. `written` names the state that each graph sets."""
+    """Passes calls on and remembers one target's. `written` names what each graph keeps."""
 
     def __init__(self, runtime: Runtime, written: Mapping[str, list[str]]) -> None:
-        self.backend = runtime.backend
+        self.backend, self.store = runtime.backend, runtime.store
         self._runtime, self._written = runtime, written
         self._arrays: dict[str, np.ndarray] = {}
         self._step = 0
 
-    def run(self, graph: str, **inputs: ArrayLike) -> dict[str, np.ndarray]:
-        outputs = self._runtime.run(graph, **inputs)
+    def run(
+        self, graph: str, state: State | None = None, **inputs: ArrayLike
+    ) -> dict[str, np.ndarray]:
+        outputs = self._runtime.run(graph, state, **inputs)
+        kept = self.read_scratch() | (state.save() if state else {})
         groups = {
             "in": {name: np.array(value) for name, value in inputs.items()},
             "out": {name: _sample(value) for name, value in outputs.items()},
-            "state": {name: _sample(self.read_state(name)) for name in self._written[graph]},
+            "state": {name: _sample(kept[name]) for name in self._written[graph]},
         }
         for role, arrays in groups.items():
             self._arrays |= {f"{self._step}/{graph}/{role}/{k}": v for k, v in arrays.items()}
         self._step += 1
         return outputs
 
-    def read_state(self, name: str) -> np.ndarray:
-        return self._runtime.read_state(name)
+    def read_scratch(self) -> dict[str, np.ndarray]:
+        return self._runtime.read_scratch()
 
     def close(self) -> None:
         self._runtime.close()
@@ -55,9 +59,10 @@ class Recorder(Runtime):
 
 def find_mismatch(runtime: Runtime, path: Path) -> str | None:
     """Replays the stored calls, and describes the first answer that is wrong."""
+    state = runtime.new_state()
     for (_, graph), stored in sorted(_read_calls(path).items()):
-        outputs = runtime.run(graph, **stored["in"])
-        outputs |= {name: runtime.read_state(name) for name in stored["state"]}
+        outputs = runtime.run(graph, state, **stored["in"])
+        outputs = runtime.read_scratch() | state.save() | outputs
         for name, expected in (stored["out"] | stored["state"]).items():
             error = np.linalg.norm(_sample(outputs[name]) - expected)
             error /= max(float(np.linalg.norm(expected)), 1e-6)

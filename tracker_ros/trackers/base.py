@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
+import math
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import Generic, NamedTuple, TypeVar
 
-from tracker_ros.frame import Frame
+from tracker_ros.frame import NOMINAL_PERIOD, Frame
 from tracker_ros.geometry import Box
 from tracker_ros.mask import Mask
 from tracker_ros.runtime.base import Runtime
 from tracker_ros.runtime.model import Model
+from tracker_ros.runtime.state import State
 
-LESSON_SECONDS = 0.09
-"""Views closer in time than this teach nothing new."""
+Colour = tuple[float, ...]
+TargetState = TypeVar("TargetState", bound="TrackerState")
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,25 @@ class Candidate:
     window: Box
     """The region that was searched."""
     mask: Mask | None = None
+
+
+@dataclass(eq=False, kw_only=True)
+class TrackerState:
+    """All that a tracker knows of one target. Copies share fields: replace them, never edit."""
+
+    device: State
+    fill: Colour | None
+    """What crops show beyond the image; None repeats its edge."""
+    updated: float
+    """The stamp of the last update, or of the first view."""
+    next_update: float = -math.inf
+    """The stamp from which `learn` takes a view in."""
+    first_mask: Mask | None = None
+    """From trackers that segment: what `start` took to be the target."""
+
+    def copy(self: TargetState) -> TargetState:
+        """Cheap on every back end. Going back to a copy undoes all learning since."""
+        return replace(self, device=self.device.copy())
 
 
 class Calibration(NamedTuple):
@@ -43,27 +64,44 @@ class Calibration(NamedTuple):
     """No weight: the share of its own score that a tracker keeps when the memory disowns a box."""
 
 
-class ShortTermTracker(ABC):
+class ShortTermTracker(ABC, Generic[TargetState]):
+    """Serves any number of targets. It must be the only user of its runtime's scratch."""
+
     calibration: Calibration
     tiles_a_frame, small_tiles = 2, False
     """What the search for a lost target may spend: up to about twice this tracker's own frame."""
-    lesson_seconds = LESSON_SECONDS
+    update_seconds = 0.09
+    """Views closer in time than this add nothing new."""
     notices_swaps = False
     """Whether its own score falls when the object changes, so that the memory can be asked less."""
-    first_mask: Mask | None = None
-    """From trackers that segment: what `start` took to be the target."""
 
     @abstractmethod
     def __init__(self, model: Model, runtime: Runtime) -> None: ...
 
     @abstractmethod
-    def start(self, frame: Frame, box: Box) -> None:
-        """Forgets any earlier target and learns this one."""
+    def start(self, frame: Frame, box: Box) -> TargetState:
+        """Learns a new target."""
 
     @abstractmethod
-    def locate(self, frame: Frame, prior: Box) -> list[Candidate]:
-        """At least one place near `prior`, the best first. It learns nothing."""
+    def locate(
+        self, state: TargetState, frame: Frame, prior: Box, seconds: float = NOMINAL_PERIOD
+    ) -> list[Candidate]:
+        """At least one place near `prior`, the best first. It leaves `state` as it is.
+
+        `seconds` have passed since the prior's size was measured: the more, the less it counts.
+        """
+
+    def learn(self, state: TargetState, frame: Frame, candidate: Candidate) -> None:
+        """Offers any candidate of this frame that is known to be the target.
+
+        Call it on every such frame: it does nothing until an update is due.
+        """
+        if frame.stamp >= state.next_update:
+            self._update(state, frame, candidate, frame.stamp - state.updated)
+            state.updated, state.next_update = frame.stamp, frame.stamp + self.update_seconds
 
     @abstractmethod
-    def learn(self, frame: Frame, candidate: Candidate) -> None:
-        """Takes in a view that is known to show the target."""
+    def _update(
+        self, state: TargetState, frame: Frame, candidate: Candidate, seconds: float
+    ) -> None:
+        """Takes a view in, `seconds` after the last."""

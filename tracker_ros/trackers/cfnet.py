@@ -6,13 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tracker_ros.frame import Frame
+from tracker_ros.frame import NOMINAL_PERIOD, Frame
 from tracker_ros.geometry import Box
 from tracker_ros.runtime.base import Runtime
 from tracker_ros.runtime.model import Model
 from tracker_ros.trackers.base import Calibration, Candidate, ShortTermTracker
-from tracker_ros.trackers.pyramid import Pyramid, PyramidSettings
-from tracker_ros.trackers.search_crop import compounded
+from tracker_ros.trackers.pyramid import Pyramid, PyramidSettings, PyramidState
+from tracker_ros.trackers.rates import learning_rate
 
 
 @dataclass(frozen=True)
@@ -22,35 +22,39 @@ class CfnetSettings(PyramidSettings):
     """Low, because a filter also fits the background of its first view."""
 
 
-class Cfnet(ShortTermTracker):
+class Cfnet(ShortTermTracker[PyramidState]):
     calibration = Calibration(-7.3, 4.0, 8.5, -1.5, -2.0, -5.0, -0.7)
 
     def __init__(self, model: Model, runtime: Runtime) -> None:
         self._settings, self._runtime = model.settings_as(CfnetSettings), runtime
         self._pyramid = Pyramid(runtime, self._settings)
 
-    def start(self, frame: Frame, box: Box) -> None:
-        window = self._pyramid.window_for(box)
-        self._pyramid.crop.start(frame, window)
-        self._learn(box, window, rate=1.0)
-        self._pyramid.measure_first_view()
+    def start(self, frame: Frame, box: Box) -> PyramidState:
+        state = self._pyramid.show_first_view(frame, box)
+        self._learn(state, box, self._pyramid.window_for(box), rate=1.0)
+        self._pyramid.measure_first_view(state)
+        return state
 
-    def locate(self, frame: Frame, prior: Box) -> list[Candidate]:
-        return self._pyramid.search(frame, prior)
+    def locate(
+        self, state: PyramidState, frame: Frame, prior: Box, seconds: float = NOMINAL_PERIOD
+    ) -> list[Candidate]:
+        return self._pyramid.search(state, frame, prior, seconds)
 
-    def learn(self, frame: Frame, candidate: Candidate) -> None:
-        crop = self._pyramid.crop
-        rate = compounded(self._settings.template_rate, crop.frames_since_lesson(frame))
-        crop.show(frame, candidate.window)
-        self._learn(candidate.box, candidate.window, rate)
+    def _update(
+        self, state: PyramidState, frame: Frame, candidate: Candidate, seconds: float
+    ) -> None:
+        rate = learning_rate(self._settings.template_rate, seconds)
+        self._pyramid.crop.show(frame, candidate.window, state.fill)
+        self._learn(state, candidate.box, candidate.window, rate)
 
-    def _learn(self, box: Box, window: Box, rate: float) -> None:
+    def _learn(self, state: PyramidState, box: Box, window: Box, rate: float) -> None:
         """From the pyramid's crop that is nearest in size, which spares the network a pass."""
         pyramid = self._pyramid
         level = int(np.argmin(abs(pyramid.factors - pyramid.window_for(box).w / window.w)))
         self._runtime.run(
             "learn",
+            state.device,
             level=np.arange(len(pyramid.factors)) == level,
-            box=pyramid.crop.as_input(box, pyramid.factors[level]),
+            box=pyramid.crop.as_input(box, window, pyramid.factors[level]),
             rate=[rate],
         )

@@ -8,11 +8,12 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from tracker_ros.frame import Frame
+from tracker_ros.frame import NOMINAL_PERIOD, Frame
 from tracker_ros.geometry import MIN_TARGET_SIDE, Box
 from tracker_ros.runtime.base import Runtime
 from tracker_ros.runtime.model import Model
-from tracker_ros.trackers.base import Calibration, Candidate, ShortTermTracker
+from tracker_ros.trackers.base import Calibration, Candidate, Colour, ShortTermTracker, TrackerState
+from tracker_ros.trackers.rates import compounded
 from tracker_ros.trackers.search_crop import CropSettings, padding_colour
 
 
@@ -38,45 +39,65 @@ class JudgedCandidate(Candidate):
     """The score head's; 0 for a model without one, whose online template thus never changes."""
 
 
-class Cttrack(ShortTermTracker):
+@dataclass(eq=False, kw_only=True)
+class CttrackState(TrackerState):
+    first_template: np.ndarray
+    replaced: float
+    """The stamp of the online template."""
+
+
+class Cttrack(ShortTermTracker[CttrackState]):
     calibration = Calibration(-6.6, 5.0, 6.5, -1.0, -12.0, -4.0, -0.5)
 
     def __init__(self, model: Model, runtime: Runtime) -> None:
         self._settings, self._runtime = model.settings_as(CttrackSettings), runtime
 
-    def start(self, frame: Frame, box: Box) -> None:
-        self._fill = padding_colour(self._settings, frame)
-        self._first, self._updated = self._cut(frame, box, self._settings.template)[0], frame.stamp
-        self._runtime.run("learn", templates=[self._first, self._first])
+    def start(self, frame: Frame, box: Box) -> CttrackState:
+        device, fill = self._runtime.new_state(), padding_colour(self._settings, frame)
+        first, _ = self._cut(frame, box, self._settings.template, fill)
+        self._runtime.run("learn", device, templates=[first, first])
+        return CttrackState(
+            device=device,
+            fill=fill,
+            updated=frame.stamp,
+            first_template=first,
+            replaced=frame.stamp,
+        )
 
-    def locate(self, frame: Frame, prior: Box) -> list[Candidate]:
+    def locate(
+        self, state: CttrackState, frame: Frame, prior: Box, seconds: float = NOMINAL_PERIOD
+    ) -> list[Candidate]:
         settings = self._settings
-        crop, window = self._cut(frame, prior, settings.crop)
-        found = self._runtime.run("locate", crop=crop[None])
+        crop, window = self._cut(frame, prior, settings.crop, state.fill)
+        found = self._runtime.run("locate", state.device, crop=crop[None])
         expected = prior.to_crop(window, settings.crop).corners()[::2]
         corners, focus = zip(*map(self._corner, found["corners"], expected), strict=True)
         box = Box.bounding(corners).from_crop(window, settings.crop)
 
         size = np.maximum(box.grown(settings.size_gain)[2:], MIN_TARGET_SIDE)
-        size = prior[2:] * (size / prior[2:]) ** settings.size_rate
+        size = prior[2:] * (size / prior[2:]) ** compounded(settings.size_rate, seconds)
         verdict = 0.5 + 0.5 * math.tanh(found["score"][0] / 2) if "score" in found else 0.0
         score = (min(focus) + verdict) / 2 if "score" in found else min(focus)
         return [JudgedCandidate(Box.around(*box.centre, *size), score, window, verdict=verdict)]
 
-    def learn(self, frame: Frame, candidate: Candidate) -> None:
+    def _update(
+        self, state: CttrackState, frame: Frame, candidate: Candidate, seconds: float
+    ) -> None:
         settings = self._settings
-        is_due = frame.stamp - self._updated >= settings.update_seconds
+        is_due = frame.stamp - state.replaced >= settings.update_seconds
         is_trusted = (
             isinstance(candidate, JudgedCandidate) and candidate.verdict > settings.update_above
         )
         if is_due and is_trusted:
-            online, _ = self._cut(frame, candidate.box, settings.template)
-            self._runtime.run("learn", templates=[self._first, online])
-            self._updated = frame.stamp
+            online, _ = self._cut(frame, candidate.box, settings.template, state.fill)
+            self._runtime.run("learn", state.device, templates=[state.first_template, online])
+            state.replaced = frame.stamp
 
-    def _cut(self, frame: Frame, box: Box, side: int) -> tuple[np.ndarray, Box]:
+    def _cut(
+        self, frame: Frame, box: Box, side: int, fill: Colour | None
+    ) -> tuple[np.ndarray, Box]:
         window = box.window(side / self._settings.target, self._settings.max_aspect)
-        return frame.crop(window, side, fill=self._fill), window
+        return frame.crop(window, side, fill=fill), window
 
     def _corner(
         self, logits: np.ndarray, expected: tuple[float, float]

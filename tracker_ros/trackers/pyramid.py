@@ -12,9 +12,10 @@ import numpy as np
 from tracker_ros.frame import Frame
 from tracker_ros.geometry import Box
 from tracker_ros.runtime.base import Runtime
-from tracker_ros.trackers.base import Candidate
+from tracker_ros.trackers.base import Candidate, TrackerState
 from tracker_ros.trackers.peaks import find_peaks
-from tracker_ros.trackers.search_crop import CropSettings, SearchCrop
+from tracker_ros.trackers.rates import compounded
+from tracker_ros.trackers.search_crop import CropSettings, SearchCrop, padding_colour
 
 UPSAMPLED_STRIDE = 1
 """In the crop's pixels. Peaks are then refined to a fraction of that."""
@@ -32,6 +33,12 @@ class PyramidSettings(CropSettings):
     """The share of the first view's own response that scores 1."""
 
 
+@dataclass(eq=False, kw_only=True)
+class PyramidState(TrackerState):
+    full_response: float = 1.0
+    """The response that scores 1."""
+
+
 class Pyramid:
     def __init__(self, runtime: Runtime, settings: PyramidSettings) -> None:
         self._runtime, self._settings = runtime, settings
@@ -39,7 +46,6 @@ class Pyramid:
         self.factors = settings.scale_step**levels
         self._penalties = np.where(levels == 0, 1.0, settings.scale_penalty)
         self.crop = SearchCrop(runtime, settings, self.factors.tolist())
-        self._perfect = 1.0
 
     def window_for(self, box: Box) -> Box:
         context = (box.w + box.h) / 2
@@ -47,15 +53,23 @@ class Pyramid:
         side = exemplar * self._settings.crop / (2 * self._settings.target)
         return Box.around(*box.centre, side, side)
 
-    def measure_first_view(self) -> None:
-        """Responses have no fixed scale, so scores are shares of the first view's own."""
-        peak = float(self._runtime.run("locate")["responses"].max())
-        self._perfect = max(self._settings.full_score * peak, 1e-6)
+    def show_first_view(self, frame: Frame, box: Box) -> PyramidState:
+        """A state that has learned nothing yet."""
+        fill = padding_colour(self._settings, frame)
+        self.crop.show(frame, self.window_for(box), fill)
+        return PyramidState(device=self._runtime.new_state(), fill=fill, updated=frame.stamp)
 
-    def search(self, frame: Frame, prior: Box) -> list[Candidate]:
+    def measure_first_view(self, state: PyramidState) -> None:
+        """Responses have no fixed scale, so scores are shares of the first view's own."""
+        peak = float(self._runtime.run("locate", state.device)["responses"].max())
+        state.full_response = max(self._settings.full_score * peak, 1e-6)
+
+    def search(
+        self, state: PyramidState, frame: Frame, prior: Box, seconds: float
+    ) -> list[Candidate]:
         settings, window = self._settings, self.window_for(prior)
-        self.crop.show(frame, window)
-        responses = self._runtime.run("locate")["responses"]
+        self.crop.show(frame, window, state.fill)
+        responses = self._runtime.run("locate", state.device)["responses"]
         side = responses.shape[-1] * settings.stride
         cells = side // UPSAMPLED_STRIDE
         maps = [cv2.resize(r, (cells, cells), interpolation=cv2.INTER_CUBIC) for r in responses]
@@ -70,11 +84,11 @@ class Pyramid:
         blended = (1 - influence) * raised / max(raised.sum(), 1e-9) + influence * _hann(cells)
 
         covered = window.grown(factor * side / settings.crop)
-        size = prior.grown(1 + settings.scale_rate * (factor - 1))[2:]
+        size = prior.grown(1 + compounded(settings.scale_rate, seconds) * (factor - 1))[2:]
         return [
             Candidate(
                 Box.around(*peak.in_image(covered, cells), *size),
-                min(max(float(response[peak.row, peak.column]) / self._perfect, 0.0), 1.0),
+                min(max(float(response[peak.row, peak.column]) / state.full_response, 0.0), 1.0),
                 window,
             )
             for peak in find_peaks(blended, count=2, radius=cells // 6)

@@ -7,13 +7,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tracker_ros.frame import Frame
+from tracker_ros.frame import NOMINAL_PERIOD, Frame
 from tracker_ros.geometry import Box
 from tracker_ros.runtime.base import Runtime
 from tracker_ros.runtime.model import Model
-from tracker_ros.trackers.base import Calibration, Candidate, ShortTermTracker
+from tracker_ros.runtime.state import State
+from tracker_ros.trackers.base import Calibration, Candidate, ShortTermTracker, TrackerState
 from tracker_ros.trackers.peaks import Peak, find_peaks, log_nearness, value_at
-from tracker_ros.trackers.search_crop import CropSettings, SearchCrop, compounded
+from tracker_ros.trackers.rates import compounded, learning_rate
+from tracker_ros.trackers.search_crop import CropSettings, SearchCrop, padding_colour
 
 
 @dataclass(frozen=True)
@@ -29,14 +31,21 @@ class RecrnSettings(CropSettings):
     head_centre: float = 0.5
     """How far the centre moves from the response's peak to the head's box."""
     head_size: float = 0.5
-    """How far the size moves to the head's in one frame, if the head is sure."""
+    """How far the size moves to the head's in one nominal frame, if the head is sure."""
     head_correction: float = 0.5
     """The share of the head's error on the first view that is taken off its later boxes."""
     size_gain: float = 0.985
     """Below 1, it offsets the head's leaning to take in what touches the target."""
 
 
-class Recrn(ShortTermTracker):
+@dataclass(eq=False, kw_only=True)
+class RecrnState(TrackerState):
+    head_stretch: np.ndarray
+    head_offset: np.ndarray
+    """In target sizes. With `head_stretch`, it turns the head's box into the user's."""
+
+
+class Recrn(ShortTermTracker[RecrnState]):
     calibration = Calibration(-5.75, 6.0, 4.0, -1.0, -3.0, -1.0, -0.5)
     tiles_a_frame, notices_swaps = 1, True
 
@@ -44,22 +53,31 @@ class Recrn(ShortTermTracker):
         self._settings, self._runtime = model.settings_as(RecrnSettings), runtime
         self._crop = SearchCrop(runtime, self._settings)
 
-    def start(self, frame: Frame, box: Box) -> None:
-        window = self._crop.window_for(box)
-        self._crop.start(frame, window)
-        self._runtime.run("learn", box=self._crop.as_input(box), rates=np.ones((2, 2)))
+    def start(self, frame: Frame, box: Box) -> RecrnState:
+        window, fill = self._crop.window_for(box), padding_colour(self._settings, frame)
+        device = self._runtime.new_state()
+        self._crop.show(frame, window, fill)
+        in_crop = self._crop.as_input(box, window)
+        self._runtime.run("learn", device, box=in_crop, rates=np.ones((2, 2)))
 
         # The user decides where the target ends, so the head is measured against this box.
-        maps, share = self._respond(), self._settings.head_correction
+        maps, share = self._respond(device), self._settings.head_correction
         middle = len(maps["response"]) // 2
         head, _ = self._read_head(maps, Peak(middle, middle, middle, middle), window)
-        self._head_stretch = np.divide(box[2:], head[2:]) ** share * self._settings.size_gain
-        self._head_offset = share * np.subtract(box.centre, head.centre) / box[2:]
+        return RecrnState(
+            device=device,
+            fill=fill,
+            updated=frame.stamp,
+            head_stretch=np.divide(box[2:], head[2:]) ** share * self._settings.size_gain,
+            head_offset=share * np.subtract(box.centre, head.centre) / box[2:],
+        )
 
-    def locate(self, frame: Frame, prior: Box) -> list[Candidate]:
+    def locate(
+        self, state: RecrnState, frame: Frame, prior: Box, seconds: float = NOMINAL_PERIOD
+    ) -> list[Candidate]:
         settings, window = self._settings, self._crop.window_for(prior)
-        self._crop.show(frame, window)
-        maps = self._respond()
+        self._crop.show(frame, window, state.fill)
+        maps = self._respond(state.device)
 
         # The response is a log odds, so the motion prior is added.
         response, cells = maps["response"], len(maps["response"])
@@ -67,23 +85,26 @@ class Recrn(ShortTermTracker):
 
         candidates: list[Candidate] = []
         for peak in find_peaks(posterior, count=2, radius=cells // 10):
-            box = self._box_at(peak, maps, prior, window)
+            box = self._box_at(state, peak, maps, prior, window, seconds)
             # Real video is harder than the training clips, so the odds are softened and raised.
             score = 0.5 + 0.5 * math.tanh(0.15 * (response[peak.row, peak.column] + 3))
             candidates.append(Candidate(box, score, window))
         return candidates
 
-    def learn(self, frame: Frame, candidate: Candidate) -> None:
-        settings, frames = self._settings, self._crop.frames_since_lesson(frame)
+    def _update(
+        self, state: RecrnState, frame: Frame, candidate: Candidate, seconds: float
+    ) -> None:
+        settings = self._settings
         rates = [
-            [0.0, compounded(r, frames)] for r in (settings.filter_rate, settings.template_rate)
+            [0.0, learning_rate(r, seconds)] for r in (settings.filter_rate, settings.template_rate)
         ]
-        self._crop.show(frame, candidate.window)
-        self._runtime.run("learn", box=self._crop.as_input(candidate.box), rates=rates)
+        self._crop.show(frame, candidate.window, state.fill)
+        in_crop = self._crop.as_input(candidate.box, candidate.window)
+        self._runtime.run("learn", state.device, box=in_crop, rates=rates)
 
-    def _respond(self) -> dict[str, np.ndarray]:
+    def _respond(self, device: State) -> dict[str, np.ndarray]:
         return self._runtime.run(
-            "locate", recency=self._settings.recency, fusion=self._settings.fusion
+            "locate", device, recency=self._settings.recency, fusion=self._settings.fusion
         )
 
     def _read_head(self, maps: dict[str, np.ndarray], peak: Peak, window: Box) -> tuple[Box, float]:
@@ -92,12 +113,20 @@ class Recrn(ShortTermTracker):
         *box, quality = value_at(np.dstack([*maps["boxes"], maps["quality"]]), *at).tolist()
         return Box.around(*box).from_crop(window, self._settings.crop), quality
 
-    def _box_at(self, peak: Peak, maps: dict[str, np.ndarray], prior: Box, window: Box) -> Box:
+    def _box_at(
+        self,
+        state: RecrnState,
+        peak: Peak,
+        maps: dict[str, np.ndarray],
+        prior: Box,
+        window: Box,
+        seconds: float,
+    ) -> Box:
         settings = self._settings
         head, quality = self._read_head(maps, peak, window)
-        head_size = np.multiply(head[2:], self._head_stretch)
+        head_size = np.multiply(head[2:], state.head_stretch)
         centre = np.array(peak.in_image(window, len(maps["response"])))
-        centre += settings.head_centre * (head.centre + self._head_offset * head_size - centre)
+        centre += settings.head_centre * (head.centre + state.head_offset * head_size - centre)
 
-        size = np.array(prior[2:], float)
-        return Box.around(*centre, *size * (head_size / size) ** (settings.head_size * quality))
+        size, rate = np.array(prior[2:], float), compounded(settings.head_size * quality, seconds)
+        return Box.around(*centre, *size * (head_size / size) ** rate)

@@ -1,6 +1,6 @@
 """The trackers that users can choose by name."""
 
-from tracker_ros.runtime.model import EXPORTED, default_folder
+from tracker_ros.runtime.model import default_folder, is_shipped
 from tracker_ros.trackers.base import ShortTermTracker
 from tracker_ros.trackers.cacf import Cacf
 from tracker_ros.trackers.cfnet import Cfnet
@@ -18,8 +18,10 @@ TRACKERS: dict[str, type[ShortTermTracker]] = {
     "sam2": Sam2,
 }
 DEFAULT_TRACKER = "recrn"
+EXPORTED = tuple(name for name in TRACKERS if not is_shipped(name))
+"""Users make these models once, with `export`."""
 
 
 def installed_trackers() -> list[str]:
     """The shipped ones, and those that have been exported."""
-    return [name for name in TRACKERS if name not in EXPORTED or default_folder(name).is_dir()]
+    return [name for name in TRACKERS if default_folder(name).is_dir()]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import cv2
 import numpy as np
@@ -13,9 +13,10 @@ from tracker_ros.geometry import Box
 from tracker_ros.mask import Mask
 from tracker_ros.runtime.base import Runtime
 from tracker_ros.runtime.model import Model
-from tracker_ros.trackers.base import Calibration, Candidate, ShortTermTracker
-from tracker_ros.trackers.search_crop import CropSettings, SearchCrop
-from tracker_ros.trackers.segmenter import Segmenter
+from tracker_ros.trackers.base import Calibration, Candidate, ShortTermTracker, TrackerState
+from tracker_ros.trackers.rates import compounded
+from tracker_ros.trackers.search_crop import CropSettings, SearchCrop, padding_colour
+from tracker_ros.trackers.segmenter import Masks, Segmenter
 
 BACKGROUND = -10.0
 """The logit of mask cells that are taken away."""
@@ -50,42 +51,65 @@ class ChosenMask(Candidate):
     choice: int = 0
 
 
-class Sam2(ShortTermTracker):
+@dataclass(eq=False, kw_only=True)
+class Sam2State(TrackerState):
+    size: float
+    room: float = FIRST_ROOM
+    """Running averages that set the crop: the target's size, and the extra width in such sizes."""
+    remembered: int = 0
+    pushed: float = -math.inf
+    """The stamp at which the bank's older memories last moved on."""
+    stretch: np.ndarray = field(default_factory=lambda: np.ones(2))
+    offset: np.ndarray = field(default_factory=lambda: np.zeros(2))
+    """In target sizes. With `stretch`, it turns a mask's box into the user's."""
+
+
+class Sam2(ShortTermTracker[Sam2State]):
     calibration = Calibration(-5.0, 6.0, 3.0, -1.0, -1.0, -1.0, -0.5, trust=1.0)
-    tiles_a_frame, lesson_seconds = 8, 0.0
+    tiles_a_frame, update_seconds = 8, 0.0
 
     def __init__(self, model: Model, runtime: Runtime) -> None:
-        self._settings = model.settings_as(Sam2Settings)
+        self._settings, self._runtime = model.settings_as(Sam2Settings), runtime
         self._crop, self._segmenter = SearchCrop(runtime, self._settings), Segmenter(runtime)
+        self._pointers_of: object = None
+        """The crop and the bank whose object pointers are in the runtime's scratch."""
 
-    def start(self, frame: Frame, box: Box) -> None:
-        self._size, self._room, self._seen = box.size, FIRST_ROOM, frame.stamp
-        self._pushed = -math.inf
-        self._stretch, self._offset = np.ones(2), np.zeros(2)
-        window = self._window_for(frame, box)
-        self._crop.start(frame, window)
+    def start(self, frame: Frame, box: Box) -> Sam2State:
+        device, fill = self._runtime.new_state(), padding_colour(self._settings, frame)
+        state = Sam2State(device=device, fill=fill, updated=frame.stamp, size=box.size)
+        window = self._window_for(state, frame, box)
+        self._crop.show(frame, window, fill)
+        self._pointers_of = None
         masks = self._segmenter.prompt(box.to_crop(window, self._settings.crop))
 
         # The user decides what the target is, be it only a part of an object.
         inside = _box_logits(box.grown(1.05).to_crop(window, masks.logits.shape[-1]), masks.logits)
-        fits = [self._outline(Mask(logits, window), box)[0].overlap(box) for logits in masks.logits]
+        fits = [
+            self._outline(state, Mask(logits, window), box)[0].overlap(box)
+            for logits in masks.logits
+        ]
         choice = int(np.argmax(masks.qualities * fits))
         logits = np.minimum(masks.logits[choice], inside)
-        outline, _ = self._outline(Mask(logits, window), box)
+        outline, _ = self._outline(state, Mask(logits, window), box)
         if outline.overlap(box) < 0.25:
             outline, logits = box, inside
-        self._segmenter.remember(logits, choice)
-        self.first_mask = Mask(logits, window)
+        state.remembered = self._segmenter.remember(device, 0, logits, choice)
+        state.first_mask = Mask(logits, window)
 
         share = self._settings.correction
-        self._stretch = np.divide(box[2:], outline[2:]) ** share
-        self._offset = share * np.subtract(box.centre, outline.centre) / outline[2:]
+        state.stretch = np.divide(box[2:], outline[2:]) ** share
+        state.offset = share * np.subtract(box.centre, outline.centre) / outline[2:]
+        return state
 
-    def locate(self, frame: Frame, prior: Box) -> list[Candidate]:
-        settings, window = self._settings, self._window_for(frame, prior)
-        self._crop.show(frame, window)
-        masks = self._segmenter.segment()
-        outlines = [self._outline(Mask(logits, window), prior) for logits in masks.logits[1:]]
+    def locate(
+        self, state: Sam2State, frame: Frame, prior: Box, seconds: float = NOMINAL_PERIOD
+    ) -> list[Candidate]:
+        settings, window = self._settings, self._window_for(state, frame, prior)
+        self._crop.show(frame, window, state.fill)
+        masks = self._segment(state)
+        outlines = [
+            self._outline(state, Mask(logits, window), prior) for logits in masks.logits[1:]
+        ]
         overlaps = np.array([box.overlap(prior) for box, _ in outlines])
         weight = settings.motion_weight
         best = int(np.argmax((1 - weight) * masks.qualities[1:] + weight * overlaps))
@@ -94,41 +118,48 @@ class Sam2(ShortTermTracker):
         presence = 0.5 + 0.5 * math.tanh((masks.presence + settings.leniency) / 4)
         if presence < ABSENT_BELOW or not box.area:
             return [ChosenMask(prior, min(presence, ABSENT_BELOW) / 2, window)]
-        size = prior[2:] * np.divide(box[2:], prior[2:]) ** settings.size_rate
+        size = prior[2:] * np.divide(box[2:], prior[2:]) ** compounded(settings.size_rate, seconds)
         score = presence * math.sqrt(masks.qualities[best + 1])
         return [ChosenMask(Box.around(*box.centre, *size), score, window, mask, best + 1)]
 
-    def learn(self, frame: Frame, candidate: Candidate) -> None:
+    def _update(self, state: Sam2State, frame: Frame, candidate: Candidate, seconds: float) -> None:
         assert isinstance(candidate, ChosenMask)
         box, window = candidate.box, candidate.window
-        seconds = min(frame.stamp - self._seen, LONGEST_PERIOD)
+        seconds = min(seconds, LONGEST_PERIOD)
         rate = 1 - math.exp(-2 * seconds)
-        self._size *= (box.size / self._size) ** rate
-        room = 2 * box.distance(window) / self._size
+        state.size *= (box.size / state.size) ** rate
+        room = 2 * box.distance(window) / state.size
         room += self._settings.speed * max(seconds - NOMINAL_PERIOD, 0.0)
-        self._room += rate * (room - self._room)
-        self._seen = frame.stamp
+        state.room += rate * (room - state.room)
         if candidate.mask and candidate.score > self._settings.remember_above:
-            if self._crop.show(frame, window):
-                self._segmenter.segment()  # The pointers on the device were another crop's.
-            replace = frame.stamp < self._pushed + self._settings.memory_seconds
-            self._segmenter.remember(candidate.mask.logits, candidate.choice, replace)
-            self._pushed = self._pushed if replace else frame.stamp
+            self._crop.show(frame, window, state.fill)
+            if self._pointers_of != (self._crop.shown, state.device.version):
+                self._segment(state)
+            replace = frame.stamp < state.pushed + self._settings.memory_seconds
+            state.remembered = self._segmenter.remember(
+                state.device, state.remembered, candidate.mask.logits, candidate.choice, replace
+            )
+            state.pushed = state.pushed if replace else frame.stamp
 
-    def _window_for(self, frame: Frame, box: Box) -> Box:
+    def _segment(self, state: Sam2State) -> Masks:
+        masks = self._segmenter.segment(state.device, state.remembered)
+        self._pointers_of = self._crop.shown, state.device.version
+        return masks
+
+    def _window_for(self, state: Sam2State, frame: Frame, box: Box) -> Box:
         """Wider for a target that strays from where it is expected, and for a slow frame rate.
 
         It changes slowly: the network misses a target whose size differs from its memories'.
         """
         settings = self._settings
         # A half-hidden target has a small box, and must not take the crop with it.
-        size = min(max(self._size, box.size), 2 * box.size)
-        factor = settings.crop / settings.target + self._room
+        size = min(max(state.size, box.size), 2 * box.size)
+        factor = settings.crop / settings.target + state.room
         side = min(min(factor, settings.widest) * size, max(frame.bounds[2:]))
         length = max(box.w / box.window(1).w, box.h / box.window(1).h) * box.size
         return box.window(max(side, 1.4 * length, settings.least_side) / box.size)
 
-    def _outline(self, mask: Mask, expected: Box) -> tuple[Box, Mask]:
+    def _outline(self, state: Sam2State, mask: Mask, expected: Box) -> tuple[Box, Mask]:
         """The box round the parts of a mask that belong together, and the mask of only those."""
         side, cells = self._settings.crop, len(mask.logits)
         is_on = (cv2.resize(mask.logits, (side, side)) > 0).astype(np.uint8)
@@ -146,7 +177,7 @@ class Sam2(ShortTermTracker):
         dropped = np.concatenate([[0], ~is_kept]).astype(np.float32).take(np.asarray(labels, int))
         is_dropped = cv2.resize(dropped, (cells, cells), interpolation=cv2.INTER_AREA) > 0
         box = box.from_crop(mask.window, side)
-        box = Box.around(*box.centre + self._offset * box[2:], *self._stretch * box[2:])
+        box = Box.around(*box.centre + state.offset * box[2:], *state.stretch * box[2:])
         return box, Mask(np.where(is_dropped, np.float32(BACKGROUND), mask.logits), mask.window)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from tracker_ros.geometry import Box
 from tracker_ros.runtime.base import Runtime
+from tracker_ros.runtime.state import State
 
 
 class Masks(NamedTuple):
@@ -20,33 +21,37 @@ class Masks(NamedTuple):
 
 
 class Segmenter:
-    """Every call is about the crop that the `describe` graph saw last."""
+    """Every call is about the crop that the `describe` graph saw last.
+
+    `bank` holds one target's memories, and `remembered` counts those that were pushed.
+    """
 
     def __init__(self, runtime: Runtime) -> None:
-        self._runtime, self._remembered = runtime, 0
+        self._runtime = runtime
 
     def prompt(self, box: Box) -> Masks:
-        """Forgets all memories, and segments what is in a box given in the crop's pixels."""
-        self._remembered = 0
+        """Segments what is in a box given in the crop's pixels."""
         return _masks(self._runtime.run("prompt", corners=box.corners()[::2]))
 
-    def segment(self) -> Masks:
-        return _masks(self._runtime.run("locate", remembered=[self._remembered]))
+    def segment(self, bank: State, remembered: int) -> Masks:
+        return _masks(self._runtime.run("locate", bank, remembered=[remembered]))
 
-    def remember(self, logits: np.ndarray, choice: int, replace: bool = False) -> None:
+    def remember(
+        self, bank: State, remembered: int, logits: np.ndarray, choice: int, replace: bool = False
+    ) -> int:
         """Stores a mask, with the pointer of the last answer's mask number `choice`.
 
         The first one stays for good; of the later ones, the bank holds the newest few. With
-        `replace`, this one takes the place of the last.
+        `replace`, this one takes the place of the last. Returns the new `remembered`.
         """
-        push = not replace or self._remembered < 2
+        push = not replace or remembered < 2
         flags = {
             "choice": np.arange(4) == choice,
-            "is_first": [not self._remembered],
+            "is_first": [not remembered],
             "push": [push],
         }
-        self._runtime.run("learn", mask=logits, **flags)
-        self._remembered += push
+        self._runtime.run("learn", bank, mask=logits, **flags)
+        return remembered + push
 
 
 def _masks(outputs: dict[str, np.ndarray]) -> Masks:

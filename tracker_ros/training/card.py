@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from tracker_ros.runtime.model import Model
+from tracker_ros.runtime.model import FORMAT, Model
 
 CARD = "card.txt"
 TITLES = {
@@ -15,7 +15,7 @@ TITLES = {
 
 
 def write_card(model: Model) -> None:
-    lines = [f"{model.kind}, model format {model.format}", "", *_lines(model.provenance)]
+    lines = [f"{model.kind}, model format {FORMAT}", "", *_lines(model.provenance)]
     (model.folder / CARD).write_text("\n".join(lines).rstrip() + "\n", encoding="utf-8")
 
 

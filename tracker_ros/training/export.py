@@ -14,10 +14,11 @@ from tracker_ros.frame import NOMINAL_PERIOD, Frame
 from tracker_ros.longterm.memory import Memory
 from tracker_ros.longterm.redetector import Redetector
 from tracker_ros.media import scenes
-from tracker_ros.runtime.base import STATE_PREFIX, Runtime
+from tracker_ros.runtime.base import Runtime
 from tracker_ros.runtime.cpu import CpuRuntime
 from tracker_ros.runtime.model import MANIFEST, Model
 from tracker_ros.runtime.self_check import Recorder
+from tracker_ros.runtime.tensors import KEPT_PREFIX
 from tracker_ros.trackers.registry import TRACKERS
 from tracker_ros.training.card import write_card
 from tracker_ros.training.onnx_files import write_graphs
@@ -38,9 +39,9 @@ def export_model(
         write_graphs(network, graphs, model)
         written = {
             name: [
-                out.removeprefix(STATE_PREFIX)
+                out.removeprefix(KEPT_PREFIX)
                 for out in graph.outputs
-                if out.startswith(STATE_PREFIX)
+                if out.startswith(KEPT_PREFIX)
             ]
             for name, graph in graphs.items()
         }
@@ -71,6 +72,6 @@ def _exercise(model: Model, runtime: Runtime) -> None:
         Redetector(model, runtime, small_tiles=True).scan(later, box, memory)
     else:
         tracker = TRACKERS[model.kind](model, runtime)
-        tracker.start(first, box)
-        tracker.learn(later, tracker.locate(later, box)[0])
-        tracker.locate(later, box)
+        state = tracker.start(first, box)
+        tracker.learn(state, later, tracker.locate(state, later, box)[0])
+        tracker.locate(state, later, box)

@@ -28,10 +28,10 @@ def add_scores(kind: str, folder: Path, held_out: Corpus) -> None:
     overlaps = []
     for views, centred in zip(crops[present[:, 2]], boxes[present[:, 2]], strict=True):
         _, first, truth = (Box.around(*box) for box in centred)
-        tracker.start(Frame(views[1], 0.0), first)
+        state = tracker.start(Frame(views[1], 0.0), first)
         prior = Box.around(STYLE.side / 2, STYLE.side / 2, first.w, first.h)
         overlaps.append(
-            tracker.locate(Frame(views[2], NOMINAL_PERIOD), prior)[0].box.overlap(truth)
+            tracker.locate(state, Frame(views[2], NOMINAL_PERIOD), prior)[0].box.overlap(truth)
         )
     scores = {"held-out_pairs": len(overlaps), "mean_overlap": round(float(np.mean(overlaps)), 3)}
     model = replace(model, provenance=model.provenance | {"scores": scores})
