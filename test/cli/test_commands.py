@@ -121,6 +121,38 @@ def test_eval_reports_the_rest_when_one_sequence_is_broken(folder, tmp_path, cap
     assert "broken: the first label" in printed.err
 
 
+def test_eval_gives_the_same_in_several_jobs(folder, tmp_path, capsys):
+    write_sequence(folder.with_name("back"), walk(5, dx=-4))
+    write_sequence(folder.with_name("down"), walk(8, dy=3))
+    write_sequence(folder.with_name("broken"), [None, START])
+    outcomes = []
+    for jobs in (1, 2):
+        out = tmp_path / str(jobs)
+        assert main(["eval", str(folder.parent), f"--jobs={jobs}", f"--out={out}"]) == 1
+        printed = capsys.readouterr()
+        without_times = [line.split()[:-2] for line in printed.out.splitlines()]
+        files = {path.name: path.read_text() for path in out.glob("*.txt")}
+        outcomes.append((without_times, printed.err, files))
+    assert outcomes[0] == outcomes[1]
+    assert len(files) == 3
+    assert main(["eval", str(folder.parent), "--jobs=2", "--tracker=nano", f"--out={out}"]) == 1
+    assert capsys.readouterr().err.count("nano needs") == 1
+
+
+def test_eval_scores_a_crowd(folder, tmp_path, capsys):
+    hall = tmp_path / "hall"
+    with closing(VideoWriter(hall / "video.mp4", 5)) as writer:
+        for image in Video(folder):
+            writer.write(image)
+    rows = (f"{n},4,{x + 1},{y + 1},{w},{h},1,1,1" for n, (x, y, w, h) in enumerate(walk(12), 1))
+    (hall / "gt.txt").write_text("\n".join(rows))
+    assert main(["eval", str(hall), f"--out={tmp_path}"]) == 0
+    header, row, _ = (line.split() for line in capsys.readouterr().out.splitlines())
+    figures = dict(zip(header, row[2:], strict=True))
+    assert (figures["kept"], figures["hijacked"]) == ("1.000", "0.000")
+    assert len(read_boxes(tmp_path / "hall-4.txt")) == len(BOXES)
+
+
 def test_eval_can_feed_only_some_frames(folder, tmp_path):
     assert main(["eval", str(folder), "--every=5", f"--out={tmp_path}"]) == 0
     boxes = read_boxes(tmp_path / "walk.txt")

@@ -1,4 +1,5 @@
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -47,3 +48,21 @@ def test_redetection_is_timed_from_each_return():
 def test_a_loss_is_false_only_far_from_a_real_absence():
     truth, found = "x" * 20 + "..", "xxx..xxxxxxxxxxxxx...."
     assert summarise([run(truth, found)])["false_lost"] == pytest.approx(1800 / 20)
+
+
+def in_crowd(truth, found, visibility):
+    return replace(run(truth, found), rate=4.0, visibility=np.array(visibility, float))
+
+
+def test_crowd_figures_worked_by_hand():
+    # The box just after the person left is excused; the next is not.
+    careful = in_crowd("xxxxx...", "x~.?.??.", [1, 1, 0.5, 1, 0.4, 0, 0, 0])
+    hijacked = in_crowd("xxxxx", "x????", [1] * 5)
+    figures = summarise([careful, hijacked, run("xx", "x?")])
+    assert figures["kept"] == pytest.approx((2 / 4 + 1 / 5) / 2)
+    assert figures["wrong"] == pytest.approx((2 / 5 + 4 / 5) / 2)
+    assert figures["hijacked"] == 1 / 2
+
+
+def test_a_hijack_is_an_unbroken_second():
+    assert not in_crowd("x" * 8, "x???.???", [1] * 8).is_hijacked()

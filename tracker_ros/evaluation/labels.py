@@ -1,8 +1,10 @@
-"""Text files with one `x, y, w, h` line a frame."""
+"""Label files: text with one row of numbers a line."""
 
 from __future__ import annotations
 
+import math
 import re
+from array import array
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +13,7 @@ from tracker_ros.errors import InputError
 
 MAX_LABEL_BYTES = 64 << 20
 BOX_COLUMNS = ["x", "y", "w", "h"]
+BOX_COLUMN_NAME = re.compile(r"c?[xywh]_?([0-2]|min|max)?|right|bottom")
 COLUMN_ALIASES = {"left": "x", "top": "y", "width": "w", "height": "h"}
 
 
@@ -23,27 +26,32 @@ def read_text(path: Path) -> str:
         raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from None
 
 
-def read_boxes(path: Path) -> np.ndarray:
-    """An (n, 4) array, with NaN rows where the target is absent.
+def read_rows(path: Path, columns: list[str]) -> tuple[np.ndarray, np.ndarray]:
+    """The numbers, and the line that each row is on.
 
-    Empty rows, and title or header lines before the first box, are skipped.
+    Empty rows, and title or header lines before the first numbers, are skipped.
     """
-    rows: list[list[float]] = []
+    cells, lines, expected = array("d"), array("q"), ", ".join(columns)
     for number, line in enumerate(read_text(path).splitlines(), 1):
-        fields = _split(line)
+        fields = _split(line, len(columns))
         if not fields or fields[0].startswith("#"):
             continue
-        values = [_number(field) for field in fields]
-        numbers = [value for value in values if value is not None]
-        if len(numbers) == len(values) == 4 and not np.isinf(numbers).any():
-            rows.append(numbers)
-        elif rows or 2 * len(numbers) > len(values):
-            raise InputError(f"{path}:{number}: expected x, y, w, h but found {line.strip()!r:.80}")
-        elif _names_other_columns(fields):
-            raise InputError(f"{path}:{number}: the columns must be x, y, w, h, in that order")
-    if not rows:
+        numbers = [value for value in map(_number, fields) if value is not None]
+        if len(numbers) == len(fields) == len(columns) and not any(map(math.isinf, numbers)):
+            cells.extend(numbers)
+            lines.append(number)
+        elif lines or 2 * len(numbers) > len(fields):
+            raise InputError(f"{path}:{number}: expected {expected} but found {line.strip()!r:.80}")
+        elif _names_other_columns(fields, columns):
+            raise InputError(f"{path}:{number}: the columns must be {expected}, in that order")
+    return np.array(cells).reshape(-1, len(columns)), np.array(lines)
+
+
+def read_boxes(path: Path) -> np.ndarray:
+    """An (n, 4) array, with NaN rows where the target is absent."""
+    boxes, _ = read_rows(path, BOX_COLUMNS)
+    if not len(boxes):
         raise InputError(f"{path}: holds no boxes")
-    boxes = np.array(rows)
     boxes[np.isnan(boxes).any(axis=1) | (boxes[:, 2:] <= 0).any(axis=1)] = np.nan
     return boxes
 
@@ -52,11 +60,11 @@ def write_boxes(path: Path, boxes: np.ndarray) -> None:
     np.savetxt(path, boxes, fmt="%.3f", delimiter=",")
 
 
-def _split(line: str) -> list[str]:
+def _split(line: str, count: int) -> list[str]:
     line = line.replace('"', "").strip(" \t,;")
     # Only beside semicolons or tabs can a comma be a decimal mark.
     cells = re.split(r"[;\t]", line)
-    if len(cells) == 4:
+    if len(cells) == count:
         return [cell.strip().strip(",").replace(",", ".") for cell in cells]
     return [field for field in re.split(r"[,;|\s]+", line) if field]
 
@@ -68,7 +76,11 @@ def _number(field: str) -> float | None:
         return None
 
 
-def _names_other_columns(fields: list[str]) -> bool:
-    names = [COLUMN_ALIASES.get(field.lower(), field.lower()) for field in fields]
-    is_header = all(re.fullmatch(r"c?[xywh]_?([0-2]|min|max)?|right|bottom", n) for n in names)
-    return is_header and len(names) == 4 and names != BOX_COLUMNS
+def _names_other_columns(fields: list[str], columns: list[str]) -> bool:
+    """Whether this is a header with known names in other places, or with corners for sizes."""
+    names = [field.lower().removeprefix("bb_") for field in fields]
+    names = [COLUMN_ALIASES.get(name, name) for name in names]
+    return len(names) == len(columns) and any(
+        name != column and (name in columns or BOX_COLUMN_NAME.fullmatch(name))
+        for name, column in zip(names, columns, strict=True)
+    )

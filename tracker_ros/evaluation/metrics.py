@@ -5,11 +5,12 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from itertools import groupby
 
 import numpy as np
 
-from tracker_ros.frame import NOMINAL_PERIOD
 from tracker_ros.geometry import Box
+from tracker_ros.media.video import DEFAULT_FPS
 
 OVERLAP_STEPS = np.linspace(0, 1, 21)
 PIXEL_STEPS = np.arange(51)
@@ -17,6 +18,11 @@ ON_TARGET = 0.5
 SCORE_BINS = 10
 CLEAR_FRAMES = 5
 """A `lost` is false if the labels show the target for this many frames on either side."""
+HALF_VISIBLE = 0.5
+KEPT_OVERLAP, WRONG_OVERLAP = 0.3, 0.1
+LEAVING_SECONDS = 0.25
+"""Labels end while a part of the person still shows, so a box is not wrong at once."""
+HIJACK_SECONDS = 1.0
 
 
 @dataclass(frozen=True)
@@ -28,6 +34,9 @@ class Run:
     scores: np.ndarray
     seconds: np.ndarray
     """What each frame took; NaN for the first."""
+    rate: float = DEFAULT_FPS
+    """Scored frames a second."""
+    visibility: np.ndarray | None = None
 
     @property
     def present(self) -> np.ndarray:
@@ -66,6 +75,23 @@ class Run:
             for frame in losses
         )
 
+    def kept(self) -> float:
+        if self.visibility is None:
+            return math.nan
+        return _mean(self.overlaps()[self.visibility >= HALF_VISIBLE] >= KEPT_OVERLAP)
+
+    def wrong_frames(self) -> np.ndarray:
+        """Where the box is on something else, or comes after the target has left."""
+        frames = np.arange(len(self.truth))
+        last_present = np.maximum.accumulate(np.where(self.present, frames, 0))
+        seconds_gone = (frames - last_present) / self.rate
+        is_judged = self.present | (seconds_gone > LEAVING_SECONDS)
+        return np.asarray(self.answered & is_judged & (self.overlaps() < WRONG_OVERLAP))
+
+    def is_hijacked(self) -> bool:
+        stretches = (len(list(group)) for wrong, group in groupby(self.wrong_frames()) if wrong)
+        return max(stretches, default=0) >= HIJACK_SECONDS * self.rate
+
     def _compare(self, measure: Callable[[Box, Box], float], otherwise: float) -> np.ndarray:
         values = np.full(len(self.truth), otherwise)
         for frame in np.flatnonzero(self.present & self.answered):
@@ -74,9 +100,9 @@ class Run:
 
 
 def summarise(runs: list[Run]) -> dict[str, float]:
-    """The first four figures weigh sequences equally; the others pool all frames."""
+    """The first four figures and the crowd's weigh sequences equally; the others pool frames."""
     delays = [delay for run in runs for delay in run.redetection_delays()]
-    minutes = sum(run.present.sum() for run in runs) * NOMINAL_PERIOD / 60
+    minutes = sum(run.present.sum() / run.rate for run in runs) / 60
     return {
         "auc": _mean(run.success_curve().mean() for run in runs),
         "p20": _mean(run.precision_curve()[20] for run in runs),
@@ -87,6 +113,16 @@ def summarise(runs: list[Run]) -> dict[str, float]:
         "ece": calibration_error(runs),
         "ms": 1000 * _mean(np.concatenate([run.seconds[run.answered] for run in runs])),
         "ms_lost": 1000 * _mean(np.concatenate([run.seconds[~run.answered] for run in runs])),
+    } | _summarise_crowds([run for run in runs if run.visibility is not None])
+
+
+def _summarise_crowds(runs: list[Run]) -> dict[str, float]:
+    if not runs:
+        return {}
+    return {
+        "kept": _mean(run.kept() for run in runs),
+        "wrong": _mean(run.wrong_frames().sum() / max(run.answered.sum(), 1) for run in runs),
+        "hijacked": _mean(run.is_hijacked() for run in runs),
     }
 
 

@@ -11,7 +11,6 @@ from tracker_ros import InputError, Tracker
 from tracker_ros.evaluation.metrics import Run
 from tracker_ros.evaluation.peers import Peer
 from tracker_ros.evaluation.sequences import Sequence
-from tracker_ros.frame import NOMINAL_PERIOD
 
 
 def run_sequence(
@@ -25,8 +24,10 @@ def run_sequence(
     if np.isnan(truth[0, 0]):
         raise InputError(f"{sequence.name}: the first label must show the target")
     unknown = np.full(len(truth), np.nan)
+    rate = sequence.rate / every
+    shown = None if sequence.visibility is None else sequence.visibility[::every]
     runs = {
-        name: Run(truth, np.full_like(truth, np.nan), unknown.copy(), unknown.copy())
+        name: Run(truth, np.full_like(truth, np.nan), unknown.copy(), unknown.copy(), rate, shown)
         for name in trackers
     }
     for number, image in enumerate(sequence.frames()):
@@ -38,7 +39,7 @@ def run_sequence(
             run = runs[name]
             if index:
                 started = time.perf_counter()
-                result = tracker.update(image, number * NOMINAL_PERIOD)
+                result = tracker.update(image, sequence.stamp(number))
                 run.seconds[index] = time.perf_counter() - started
             else:
                 result = tracker.init(image, truth[0].tolist())

@@ -12,6 +12,9 @@ DECIMALS = {
     "p20": 3,
     "f": 3,
     "phantom": 3,
+    "kept": 3,
+    "wrong": 3,
+    "hijacked": 3,
     "refind": 1,
     "false_lost": 2,
     "ece": 3,
@@ -27,11 +30,13 @@ def format_table(runs: Mapping[str, Mapping[str, Run]]) -> str:
     ]
     rows += [(f"{name} (all)", list(own.values())) for name, own in runs.items()]
     width = max(len(label) for label, _ in rows)
-    lines = [" " * width + "".join(f"{column:>11}" for column in DECIMALS)]
-    for label, some in rows:
-        figures = summarise(some)
+    summaries = [(label, summarise(some)) for label, some in rows]
+    columns = [name for name in DECIMALS if any(name in figures for _, figures in summaries)]
+    lines = [" " * width + "".join(f"{column:>11}" for column in columns)]
+    for label, figures in summaries:
         cells = (
-            "-" if math.isnan(figures[c]) else f"{figures[c]:.{d}f}" for c, d in DECIMALS.items()
+            "-" if math.isnan(figures.get(c, math.nan)) else f"{figures[c]:.{DECIMALS[c]}f}"
+            for c in columns
         )
         lines.append(label.ljust(width) + "".join(f"{cell:>11}" for cell in cells))
     return "\n".join(lines)

@@ -75,6 +75,32 @@ class Video:
         finally:
             self._capture.release()
 
+    def part(self, first: int, count: int) -> Iterator[np.ndarray]:
+        """Up to `count` frames from index `first`, decoding as few others as possible."""
+        if self._images:
+            yield from map(read_image, self._images[first : first + count])
+            return
+        try:
+            if first:
+                self._skip(first)
+            for _ in range(count):
+                ok, image = self._capture.read()
+                if not ok:
+                    return
+                yield image
+        finally:
+            self._capture.release()
+
+    def _skip(self, count: int) -> None:
+        self._capture.set(cv2.CAP_PROP_POS_FRAMES, count - 1)
+        is_grabbed, expected = self._capture.grab(), 1000 * (count - 1) / self.fps
+        if is_grabbed and abs(self._capture.get(cv2.CAP_PROP_POS_MSEC) - expected) < 0.01:
+            return
+        # OpenCV seeks by time, which gives another frame where the rate varies.
+        self._capture.open(str(self.source))
+        for _ in range(count):
+            self._capture.grab()
+
 
 class VideoWriter:
     """An MPEG-4 file with the size of its first frame."""
