@@ -23,6 +23,15 @@ setup(
     install_requires=["filelock", "numpy>=1.21", "pillow", "platformdirs", "tqdm"],
     extras_require={
         "cpu": ["onnxruntime", "opencv-python-headless>=4.5"],
+        # Only on a PC: on a Jetson, CUDA 13's bindings could replace the right ones.
+        "rtx": [
+            f"{package}; platform_machine == 'x86_64'"
+            for package in (
+                "cuda-bindings>=13,<14",
+                "tensorrt-rtx-cu13-bindings~=1.7.1",
+                "tensorrt-rtx-cu13-libs~=1.7.1",
+            )
+        ],
         "plots": ["matplotlib"],
         "bags": ["rosbags>=0.10.11"],
         "train": [

@@ -8,6 +8,8 @@ import cv2
 import pytest
 from hypothesis import settings
 
+from tracker_ros.runtime.library import TensorRtRtx
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
 # Makes a wrongly typed message field raise, as it does on Humble.
@@ -38,7 +40,9 @@ def rtx():
         pytest.skip("TensorRT-RTX is built for x86-64 only")
     import tensorrt_rtx_bindings
 
-    return tensorrt_rtx_bindings
+    library = TensorRtRtx(tensorrt_rtx_bindings)
+    library.target = "SM86"
+    return library
 
 
 @pytest.fixture

@@ -1,12 +1,14 @@
-"""Stands in for `cuda.bindings.runtime` and `tensorrt`, and really executes the graphs.
+"""Stands in for `cuda.bindings.runtime` and both TensorRTs, and really executes the graphs.
 
 FP16 graphs round every result as a GPU would.
 Work happens only when its stream is synchronised. Fresh memory and memory that a queued copy will
 fill hold NaN, so a read before synchronising gives wrong answers. Misuse raises AssertionError.
 """
 
+import hashlib
 import itertools
 import sys
+import weakref
 from enum import Enum, IntEnum
 from types import SimpleNamespace
 
@@ -15,8 +17,11 @@ import onnx
 import onnxruntime
 from half import rounding_copy
 
+from tracker_ros.runtime.library import MODULES
+
 Kind = Enum("Kind", "cudaMemcpyHostToDevice cudaMemcpyDeviceToHost cudaMemcpyDeviceToDevice")
-Mode, Flag = Enum("Mode", "INPUT OUTPUT"), Enum("Flag", "TF32")
+Mode, Flag = Enum("Mode", "INPUT OUTPUT"), Enum("Flag", "TF32 REQUIRE_USER_ALLOCATION")
+Capability = Enum("Capability", "CURRENT")
 DataType = Enum("DataType", {"FLOAT": np.float32, "UINT8": np.uint8})
 CaptureMode = Enum("CaptureMode", "cudaStreamCaptureModeThreadLocal")
 OK, OUT_OF_MEMORY, INVALIDATED = 0, 2, 901
@@ -30,7 +35,7 @@ class FakeCuda:
         self.device, self.host, self.streams = {}, {}, {}
         self.name, self.devices, self.allocations_left = b"Stand-in", 1, 10**6
         self.graphs, self.capturing, self.last_error = {}, {}, OK
-        self.copies, self.replays = [], 0
+        self.copies, self.replays, self.waits = [], 0, 0
         self._handles = itertools.count(1 << 32, 1 << 32)
 
     def leaks(self):
@@ -66,6 +71,7 @@ class FakeCuda:
 
     def cudaStreamSynchronize(self, stream):
         assert stream not in self.capturing, "synchronised while capturing"
+        self.waits += 1
         while self.streams[stream]:
             self.streams[stream].pop(0)()
         return (OK,)
@@ -85,6 +91,7 @@ class FakeCuda:
         return OK, memory.ctypes.data
 
     def cudaFree(self, address):
+        self.waits += 1
         del self.device[address]
         return (OK,)
 
@@ -169,6 +176,7 @@ class FakeCuda:
 class Engine:
     def __init__(self, trt, serialised):
         self.trt, self.has_tf32 = trt, serialised[:1] == b"T"
+        self.digest = hashlib.sha256(serialised).digest()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         # That fusion would swallow the casts that imitate FP16.
@@ -234,9 +242,85 @@ class Context:
             self._view(name)[...] = result * engine.trt.distortion(engine.has_tf32)
 
 
-class FakeTensorRT:
-    """Also plays the builder, the parser, the configuration and the runtime."""
+class RuntimeCache:
+    def __init__(self, trt):
+        self.trt, self.kernels = trt, b""
 
+    def serialize(self):
+        return memoryview(self.trt.driver + self.kernels)
+
+    def deserialize(self, blob):
+        if blob.startswith(self.trt.driver):
+            self.kernels = blob.removeprefix(self.trt.driver)
+        return blob.startswith(self.trt.driver)
+
+
+class RuntimeConfig:
+    def __init__(self, trt):
+        self.trt = trt
+
+    def create_runtime_cache(self):
+        return RuntimeCache(self.trt)
+
+    def set_runtime_cache(self, cache):
+        self.cache = weakref.ref(cache)
+        return True
+
+
+class RtxEngine(Engine):
+    def create_runtime_config(self):
+        return RuntimeConfig(self.trt)
+
+    def create_execution_context(self, config):
+        if config.cache().kernels != self.digest:
+            config.cache().kernels = self.digest
+            self.trt.compiled += 1
+        return RtxContext(self, config)
+
+
+class RtxContext(Context):
+    def __init__(self, engine, config):
+        super().__init__(engine)
+        self.config, self.cache = weakref.ref(config), config.cache
+
+    def is_stream_capturable(self, stream):
+        return self.engine.trt.captures
+
+    def execute_async_v3(self, stream):
+        trt = self.engine.trt
+        assert trt.captures or stream not in trt.cuda.capturing, "captured without asking"
+        return super().execute_async_v3(stream)
+
+    def __del__(self):
+        self.engine.trt.dangling += not (self.config() and self.cache())
+
+
+class BuilderConfig:
+    num_compute_capabilities = 0
+
+    def __init__(self):
+        self.flags, self.targets = {Flag.TF32}, []
+
+    def set_flag(self, flag):
+        self.flags.add(flag)
+
+    def clear_flag(self, flag):
+        self.flags.remove(flag)
+
+    def set_memory_pool_limit(self, pool, size):
+        pass
+
+    def set_compute_capability(self, capability, index):
+        self.targets.append(capability)
+        return index < self.num_compute_capabilities
+
+
+class FakeTensorRT:
+    """Also plays the builder, the parser and the runtime."""
+
+    engine_type, needed_flags, needed_targets = Engine, frozenset(), ()
+    dangling = 0
+    """Counts the contexts that outlived their runtime configuration or cache."""
     TensorIOMode, BuilderFlag = Mode, Flag
     MemoryPoolType = Enum("MemoryPoolType", "WORKSPACE")
     Logger = type("Logger", (), {"WARNING": 2, "__init__": lambda self, level: None})
@@ -268,26 +352,35 @@ class FakeTensorRT:
         return SimpleNamespace(parse_from_file=parse_from_file)
 
     def create_builder_config(self):
-        flags = {Flag.TF32}
-        return SimpleNamespace(
-            flags=flags, clear_flag=flags.remove, set_memory_pool_limit=lambda *_: None
-        )
+        return BuilderConfig()
 
     def build_serialized_network(self, network, config):
-        self.built.append(bool(config.flags))
-        if config.flags and not self.builds_fp16:
+        assert config.flags - {Flag.TF32} == self.needed_flags, "wrong flags for this library"
+        assert tuple(config.targets) == self.needed_targets, "wrong targets for this library"
+        self.built.append(has_tf32 := Flag.TF32 in config.flags)
+        if has_tf32 and not self.builds_fp16:
             return None
-        return memoryview((b"T" if config.flags else b"F") + network)
+        return memoryview((b"T" if has_tf32 else b"F") + network)
 
     def deserialize_cuda_engine(self, serialised):
         if self.unloadable:
             self.unloadable -= 1
             return None
-        return Engine(self, serialised)
+        return self.engine_type(self, serialised)
 
 
-def install(monkeypatch, version="10.3.0"):
-    trt = FakeTensorRT(FakeCuda(), version)
-    monkeypatch.setitem(sys.modules, "tensorrt", trt)
+class FakeRtx(FakeTensorRT):
+    """`compiled` counts the contexts that were made without cached kernels."""
+
+    ComputeCapability, engine_type = Capability, RtxEngine
+    needed_flags, needed_targets = frozenset({Flag.REQUIRE_USER_ALLOCATION}), (Capability.CURRENT,)
+    compiled, driver = 0, b"580.1"
+
+
+def install(monkeypatch, version="10.3.0", module="tensorrt"):
+    """As the only TensorRT."""
+    trt = (FakeRtx if "rtx" in module else FakeTensorRT)(FakeCuda(), version)
+    for name in MODULES:
+        monkeypatch.setitem(sys.modules, name, trt if name == module else None)
     monkeypatch.setitem(sys.modules, "cuda.bindings", SimpleNamespace(runtime=trt.cuda))
     return trt

@@ -7,6 +7,9 @@ import pytest
 
 from tracker_ros.cli.checkup.trackers import judged
 from tracker_ros.cli.checkup.trial import run_trial
+from tracker_ros.runtime.library import MODULES
+
+MISSING = "raise ModuleNotFoundError(name=__name__)"
 
 
 def doctor(*options, **environment):
@@ -20,6 +23,23 @@ def test_a_sound_installation_passes():
     status, report = doctor()
     assert status == 0
     assert any(line.split()[:4] == ["ok", "cacf", "on", "cpu"] for line in report.splitlines())
+
+
+@pytest.mark.parametrize(
+    ("standard", "rtx", "expected"),
+    [
+        ("__version__ = '10.7.0'", "__version__ = '1.7.1'", "ok tensorrt TensorRT 10.7.0"),
+        (MISSING, "__version__ = '1.7.1'", "ok tensorrt TensorRT-RTX 1.7.1"),
+        (MISSING, MISSING, "note tensorrt neither TensorRT nor TensorRT-RTX is installed"),
+        ("__version__ = '8.6.2'", MISSING, "FAULT tensorrt TensorRT 8.6.2 is too old"),
+        (MISSING, "raise OSError('no libc')", "FAULT tensorrt tensorrt_rtx cannot be imported"),
+    ],
+)
+def test_the_tensorrt_in_use_is_named_or_why_there_is_none(tmp_path, standard, rtx, expected):
+    for module, code in zip(MODULES, (standard, rtx, MISSING), strict=True):
+        (tmp_path / f"{module}.py").write_text(code)
+    (tmp_path / "cv2.py").write_text(MISSING)  # Spares the trials.
+    assert expected in " ".join(doctor(PYTHONPATH=str(tmp_path))[1].split())
 
 
 def test_broken_libraries_and_colcons_interpreter_are_named_with_their_fixes(tmp_path):

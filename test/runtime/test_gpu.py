@@ -1,5 +1,4 @@
 import errno
-import gc
 import shutil
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -14,20 +13,14 @@ from fake_gpu import Kind
 import tracker_ros
 from tracker_ros import BackendError
 from tracker_ros.cli.main import main
+from tracker_ros.frame import Frame
 from tracker_ros.runtime import cuda
 from tracker_ros.runtime.backends import open_runtime
 from tracker_ros.runtime.model import Model
+from tracker_ros.trackers.recrn import Recrn
 
 LOCATE = {"recency": [0, 0], "fusion": [1, 1, 1]}
 GRAPHS = len(Model.load("recrn").graphs)
-
-
-@pytest.fixture
-def trt(monkeypatch):
-    trt = fake_gpu.install(monkeypatch)
-    yield trt
-    gc.collect()
-    assert trt.cuda.leaks() == 0
 
 
 def open_recrn(backend="tensorrt"):
@@ -42,10 +35,20 @@ def track(name, backend):
     return tracker.backend, results
 
 
-@pytest.mark.parametrize(("version", "captures"), [("10.3.0", True), ("11.1.0", False)])
-def test_fp32_tracks_exactly_as_the_cpu_does_and_frees_everything(monkeypatch, version, captures):
+@pytest.mark.parametrize(
+    ("module", "version", "captures"),
+    [
+        ("tensorrt", "10.3.0", True),
+        ("tensorrt", "11.1.0", False),
+        ("tensorrt_rtx_bindings", "1.7.1.116", True),
+        ("tensorrt_rtx", "1.2.0.44", False),
+    ],
+)
+def test_fp32_tracks_exactly_as_the_cpu_does_and_frees_everything(
+    monkeypatch, module, version, captures
+):
     _, expected = track("recrn", "cpu")
-    trt = fake_gpu.install(monkeypatch, version)
+    trt = fake_gpu.install(monkeypatch, version, module)
     trt.builds_fp16, trt.captures = False, captures
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
     assert track("recrn", "auto") == ("tensorrt", expected)
@@ -73,6 +76,39 @@ def test_a_call_is_one_replay_with_one_copy_each_way_and_state_stays_on_the_devi
     assert transfers("learn", box=[[64, 64, 40, 40]], rates=np.ones((2, 2))) == [(up, 256 + 16)]
     assert transfers("locate", **LOCATE) == [(up, 256 + 8), (down, 4 * (32**2 + 6 * 16**2))]
     assert trt.cuda.replays == 3
+
+
+@pytest.mark.parametrize("targets", [1, 3])
+def test_recrn_waits_once_a_frame_for_each_target_and_allocates_no_more(trt, targets):
+    tracker = Recrn(Model.load("recrn"), open_recrn())
+    states = [tracker.start(Frame(scene(START), 0), START) for _ in range(targets)]
+    for index, box in enumerate(walk(30)):
+        if index == 10:
+            trt.cuda.waits = trt.cuda.allocations_left = 0
+        frame = Frame(scene(box), index / 30)
+        for state in states:
+            tracker.learn(state, frame, tracker.locate(state, frame, box)[0])
+    assert min(state.updated for state in states) > 0.8
+    assert trt.cuda.waits == 20 * targets
+
+
+def test_a_tracked_recrn_frame_waits_at_most_twice_on_average(trt):
+    tracker = tracker_ros.create("recrn", backend="tensorrt")
+    tracker.init(scene(START), START)
+    trt.cuda.waits, boxes = 0, walk(90)
+    assert all(tracker.update(scene(box)).box for box in boxes)
+    assert trt.cuda.waits / len(boxes) <= 2
+
+
+def test_calls_that_do_not_wait_never_overwrite_inputs_that_are_still_to_be_uploaded(trt):
+    trt.builds_fp16, learned = False, []
+    for runtime in (open_recrn("cpu"), open_recrn()):
+        states = [runtime.new_state() for _ in range(3)]
+        for seed, state in enumerate(states):
+            runtime.run("describe", crop=[scene(size=(128, 128), seed=seed)])
+            runtime.run("learn", state, box=[[60 + seed, 64, 40, 40]], rates=np.ones((2, 2)))
+        learned.append([state.save() for state in states])
+    np.testing.assert_equal(*learned)
 
 
 def test_only_graphs_without_filter_maths_may_use_fp16(trt):

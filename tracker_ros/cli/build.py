@@ -29,5 +29,5 @@ def run(args: argparse.Namespace) -> None:
         raise InputError("--model needs exactly one --tracker")
     for model in [*(Model.load(name, args.model) for name in names), Model.load("redetector")]:
         with closing(open_gpu(model, ahead=True)) as runtime:
-            print(f"{model.kind}: ready in {runtime.precision}")
+            print(f"{model.kind}: ready in {runtime.precision}, on {runtime.library}")
     print(f"The engines are in {cache_folder() / 'engines'}")

@@ -14,6 +14,8 @@ from tracker_ros.runtime.model import Model, cache_folder
 
 log = logging.getLogger(__name__)
 DIGEST_BYTES = hashlib.sha256().digest_size
+ENGINE, KERNELS = "engine", "kernels"
+"""What is kept for a graph: its engine and, with TensorRT-RTX, its runtime cache."""
 
 
 class EngineCache:
@@ -42,33 +44,35 @@ class EngineCache:
                 log.warning("cannot lock %s: %s", self.folder, error.strerror)
             yield
 
-    def read(self, precision: str) -> dict[str, bytes] | None:
-        engines = {}
+    def read(self, precision: str, kind: str = ENGINE) -> dict[str, bytes]:
+        """For every graph, or for none."""
+        contents = {}
         for graph in self._graphs:
             try:
-                stored = self._file(graph, precision).read_bytes()
+                stored = self._file(graph, precision, kind).read_bytes()
             except OSError:
-                return None
+                return {}
             # TensorRT trusts what it deserialises, so damage has to be caught before.
-            engines[graph] = stored[DIGEST_BYTES:]
-            if hashlib.sha256(engines[graph]).digest() != stored[:DIGEST_BYTES]:
-                return None
-        return engines
+            contents[graph] = stored[DIGEST_BYTES:]
+            if hashlib.sha256(contents[graph]).digest() != stored[:DIGEST_BYTES]:
+                return {}
+        return contents
 
-    def write(self, precision: str, engines: dict[str, bytes]) -> bool:
+    def write(self, precision: str, contents: dict[str, bytes], kind: str = ENGINE) -> bool:
         partial = self.folder / "partial"
         try:
-            for graph, engine in engines.items():
-                partial.write_bytes(hashlib.sha256(engine).digest() + engine)
-                partial.replace(self._file(graph, precision))
+            for graph, content in contents.items():
+                partial.write_bytes(hashlib.sha256(content).digest() + content)
+                partial.replace(self._file(graph, precision, kind))
         except OSError as error:
+            what = "engines" if kind == ENGINE else kind
             log.warning(
-                "cannot store engines, so the next start builds them again: %s", error.strerror
+                "cannot store %s, so the next start builds them again: %s", what, error.strerror
             )
             with suppress(OSError):
                 partial.unlink()  # On a full disk, others need the room.
             return False
         return True
 
-    def _file(self, graph: str, precision: str) -> Path:
-        return self.folder / f"{graph}.{precision}.engine"
+    def _file(self, graph: str, precision: str, kind: str) -> Path:
+        return self.folder / f"{graph}.{precision}.{kind}"

@@ -4,18 +4,17 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Callable
-from typing import Any
 
 from tracker_ros.errors import BackendError
 from tracker_ros.runtime.cuda import Cuda
 from tracker_ros.runtime.engine_builder import build_engine
-from tracker_ros.runtime.engine_cache import EngineCache
+from tracker_ros.runtime.engine_cache import KERNELS, EngineCache
 from tracker_ros.runtime.gpu import GpuRuntime
+from tracker_ros.runtime.library import TensorRt, find_tensorrt
 from tracker_ros.runtime.model import Model
 from tracker_ros.runtime.self_check import find_mismatch
 
 log = logging.getLogger(__name__)
-OLDEST_TENSORRT = (10, 3)
 Progress = Callable[[str], object]
 
 
@@ -27,53 +26,56 @@ def open_gpu(model: Model, progress: Progress | None = None, ahead: bool = False
         if progress:
             progress(message)
 
-    trt, cuda = gpu_libraries()
-    cache = EngineCache(model, f"{cuda.describe()} TensorRT {trt.__version__}")
+    library, cuda = gpu_libraries()
+    log.info("%s uses %s", model.kind, library)
+    cache = EngineCache(model, f"{cuda.describe()} {library}")
     has_half = any(model.graph_file(g, half=True) != model.graph_file(g) for g in model.graphs)
     precisions = ("fp16", "fp32") if has_half else ("fp32",)
     with cache.locked(lambda: report(f"waiting for another process's {model.kind} engines")):
         for precision in precisions[:1] if ahead else precisions:
             if cached := cache.read(precision):
+                kernels = cache.read(precision, KERNELS)
                 try:
-                    return _checked(GpuRuntime(trt, cuda, cached, precision), model)
+                    runtime = _checked(GpuRuntime(library, cuda, cached, kernels, precision), model)
                 except BackendError as error:
                     log.warning("the cached %s engines are unusable: %s", model.kind, str(error))
+                    continue
+                cache.write(precision, runtime.new_kernels(), KERNELS)
+                return runtime
         for precision in precisions:
             try:
-                engines = _built(trt, model, precision, report)
-                runtime = _checked(GpuRuntime(trt, cuda, engines, precision), model)
+                engines = _built(library, model, precision, report)
+                runtime = _checked(GpuRuntime(library, cuda, engines, {}, precision), model)
             except BackendError as error:
                 failure = f"the {precision} {model.kind} engines are refused: {error}"
                 log.warning("%s", failure)
                 continue
-            if not cache.write(precision, engines) and ahead:
+            if cache.write(precision, engines):
+                cache.write(precision, runtime.new_kernels(), KERNELS)
+            elif ahead:
                 runtime.close()
                 raise BackendError(f"the engines work, but cannot be stored in {cache.folder}")
             return runtime
     raise BackendError(failure)
 
 
-def gpu_libraries() -> tuple[Any, Cuda]:
+def gpu_libraries() -> tuple[TensorRt, Cuda]:
     try:
         from cuda.bindings import runtime
-
-        # Without a device, TensorRT's own objects may crash instead of raising.
-        cuda = Cuda(runtime)
-        import tensorrt
     except (ImportError, OSError) as error:
-        raise BackendError(f"tensorrt and cuda-bindings are needed: {error}") from None
-    if tuple(map(int, tensorrt.__version__.split(".")[:2])) < OLDEST_TENSORRT:
-        raise BackendError(f"TensorRT {tensorrt.__version__} is too old: 10.3 or later is needed")
-    return tensorrt, cuda
+        raise BackendError(f"cuda-bindings is needed: {error}") from None
+    # Without a device, TensorRT's own objects may crash instead of raising.
+    cuda = Cuda(runtime)
+    return find_tensorrt(), cuda
 
 
-def _built(trt: Any, model: Model, precision: str, report: Progress) -> dict[str, bytes]:
+def _built(library: TensorRt, model: Model, precision: str, report: Progress) -> dict[str, bytes]:
     engines = {}
     for number, (graph, exact) in enumerate(model.graphs.items(), 1):
         half = precision == "fp16" and not exact
         step = f"{number} of {len(model.graphs)}"
         report(f"building {model.kind} engine {step}: {graph}, {'fp16' if half else 'fp32'}")
-        engines[graph] = build_engine(trt, model.graph_file(graph, half), exact=not half)
+        engines[graph] = build_engine(library, model.graph_file(graph, half), exact=not half)
     return engines
 
 

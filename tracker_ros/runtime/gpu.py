@@ -15,6 +15,7 @@ from tracker_ros.runtime.base import CLOSED, Runtime
 from tracker_ros.runtime.buffers import GpuStore, PackedBuffer
 from tracker_ros.runtime.cuda import Cuda, Stream
 from tracker_ros.runtime.engine_builder import trt_logger
+from tracker_ros.runtime.library import Context, TensorRt
 from tracker_ros.runtime.state import State
 from tracker_ros.runtime.tensors import KEPT_PREFIX, LEARN, Roles, Signature, TensorSpec, conform
 
@@ -26,20 +27,19 @@ class BoundGraph:
     """An engine with all its buffers bound, so that a call only copies and launches."""
 
     def __init__(
-        self, name: str, engine: Any, stream: Stream, roles: Roles, kept: Mapping[str, int]
+        self, name: str, context: Context, stream: Stream, roles: Roles, kept: Mapping[str, int]
     ) -> None:
         """`kept` has the addresses of the tensors that stay on the device."""
-        # A context must be released before its engine, and fields are released in this order.
-        self._context, self._engine = engine.create_execution_context(), engine
-        if self._context is None:
+        self.context = context
+        if context.api is None:
             raise BackendError(f"TensorRT cannot make a context for graph {name}")
         self._name, self._stream, self._recording = name, stream, None
         self._inputs = PackedBuffer(stream, roles.fed[name])
         self._outputs = PackedBuffer(stream, roles.returned[name])
         self._launched_at = -1
         addresses = {**kept, **self._inputs.addresses, **self._outputs.addresses}
-        for tensor in _tensor_names(engine):
-            if not self._context.set_tensor_address(tensor, addresses[tensor]):
+        for tensor in _tensor_names(context.engine):
+            if not context.api.set_tensor_address(tensor, addresses[tensor]):
                 raise BackendError(f"TensorRT refuses the buffer for {tensor}")
 
     def record(self) -> None:
@@ -47,6 +47,8 @@ class BoundGraph:
         self._enqueue()
         self._stream.synchronise()
         try:
+            if not self.context.is_capturable(self._stream.handle):
+                raise BackendError("its engine cannot be captured")
             self._recording = self._stream.record(self._enqueue)
         except BackendError as error:
             log.warning("graph %s runs without a CUDA graph: %s", self._name, str(error))
@@ -66,7 +68,7 @@ class BoundGraph:
 
     def _enqueue(self) -> None:
         self._inputs.upload()
-        if not self._context.execute_async_v3(self._stream.handle):
+        if not self.context.api.execute_async_v3(self._stream.handle):
             raise BackendError(f"TensorRT failed to run graph {self._name}")
         self._outputs.download()
 
@@ -75,14 +77,22 @@ class GpuRuntime(Runtime):
     backend = "tensorrt"
     store: GpuStore
 
-    def __init__(self, trt: Any, cuda: Cuda, engines: dict[str, bytes], precision: str) -> None:
-        self.precision = precision
+    def __init__(
+        self,
+        library: TensorRt,
+        cuda: Cuda,
+        engines: Mapping[str, bytes],
+        kernels: Mapping[str, bytes],
+        precision: str,
+    ) -> None:
+        """`kernels` has what `new_kernels` once gave for these engines, if anything."""
+        self.library, self.precision = library, precision
         self._graphs: dict[str, BoundGraph] = {}
-        loader = trt.Runtime(trt_logger(trt))
+        loader = library.api.Runtime(trt_logger(library.api))
         self._stream = Stream(cuda)
         self._release = weakref.finalize(self, _release, self._graphs, self._stream, loader)
         try:
-            self._load(loader, trt.TensorIOMode, engines)
+            self._load(loader, engines, kernels)
         except BaseException:
             self.close()
             raise
@@ -103,14 +113,22 @@ class GpuRuntime(Runtime):
     def read_scratch(self) -> dict[str, np.ndarray]:
         return self._scratch.fetch()
 
+    def new_kernels(self) -> dict[str, bytes]:
+        """The runtime caches of the graphs whose kernels had to be compiled at this start."""
+        caches = {name: graph.context.new_kernels() for name, graph in self._graphs.items()}
+        return {name: kernels for name, kernels in caches.items() if kernels}
+
     def close(self) -> None:
         self._release()
 
-    def _load(self, loader: Any, modes: Any, serialised: dict[str, bytes]) -> None:
+    def _load(
+        self, loader: Any, serialised: Mapping[str, bytes], kernels: Mapping[str, bytes]
+    ) -> None:
+        modes = self.library.api.TensorIOMode
         engines = {name: loader.deserialize_cuda_engine(x) for name, x in serialised.items()}
         for name, engine in engines.items():
             if engine is None:
-                raise BackendError(f"TensorRT cannot load the engine of graph {name}")
+                raise BackendError(f"{self.library} cannot load the engine of graph {name}")
         self._roles = Roles({name: _signature(engine, modes) for name, engine in engines.items()})
         self.store = GpuStore(self._stream, self._roles.state)
         self._scratch = PackedBuffer(self._stream, self._roles.scratch)
@@ -118,7 +136,8 @@ class GpuRuntime(Runtime):
         kept = self._scratch.addresses | self.store.current.addresses
         kept |= {KEPT_PREFIX + name: address for name, address in written.items()}
         for name, engine in engines.items():
-            self._graphs[name] = BoundGraph(name, engine, self._stream, self._roles, kept)
+            context = self.library.create_context(engine, kernels.get(name))
+            self._graphs[name] = BoundGraph(name, context, self._stream, self._roles, kept)
             self._graphs[name].record()
 
 

@@ -12,10 +12,10 @@ from typing import NamedTuple
 from tracker_ros import __version__
 from tracker_ros.cli.checkup import probes
 from tracker_ros.cli.checkup.probes import Outcome
+from tracker_ros.runtime.library import NOT_INSTALLED, TensorRtRtx
 
 OPENCV_WHEELS = [f"opencv-{a}python{b}" for a in ("", "contrib-") for b in ("", "-headless")]
 REQUIRED = "numpy", "cv2", "PIL", "filelock", "platformdirs", "tqdm"
-GPU_MODULES = "cuda.bindings", "tensorrt"
 
 
 class Finding(NamedTuple):
@@ -28,8 +28,9 @@ class Finding(NamedTuple):
 
 class Environment:
     def __init__(self) -> None:
-        names = *REQUIRED, "onnxruntime", *GPU_MODULES, "rclpy"
+        names = *REQUIRED, "onnxruntime", "cuda.bindings", "rclpy"
         self._modules = {name: probes.version(name) for name in names}
+        self._tensorrt = probes.tensorrt()
         self._gpu = probes.gpu() if self._has("cuda.bindings") else None
 
     @property
@@ -38,7 +39,7 @@ class Environment:
 
     @property
     def backends(self) -> list[str]:
-        has_gpu = bool(self._gpu and self._gpu.ok and self._has(*GPU_MODULES))
+        has_gpu = bool(self._gpu and self._gpu.ok and self._tensorrt.ok)
         return ["cpu"] * self._has("onnxruntime") + ["tensorrt"] * has_gpu
 
     def findings(self) -> Iterator[Finding]:
@@ -51,6 +52,7 @@ class Environment:
         if len(wheels := [name for name in OPENCV_WHEELS if _is_installed(name)]) > 1:
             fix = f"pip uninstall {' '.join(wheels)}, then install only one of them"
             yield Finding("opencv", "several wheels overwrite each other's cv2", fix, True)
+        yield self._tensorrt_finding()
         yield self._gpu_finding()
         if self.backends:
             yield Finding("back end", f"auto tries {' first, then '.join(self.backends[::-1])}")
@@ -72,15 +74,28 @@ class Environment:
             "cv2": "apt install python3-opencv, or without ROS: pip install opencv-python-headless",
             "onnxruntime": 'for the CPU: pip install onnxruntime "numpy<2"',
             "cuda.bindings": "for a GPU: pip install cuda-bindings, of your CUDA's major version",
-            "tensorrt": "for a GPU: TensorRT 10.3 to 11; a venv may need --system-site-packages",
             "rclpy": "for the node: source a ROS 2 installation made for this Python version",
         }.get(name, "rosdep install, or without ROS: pip install this package again")
+        if outcome.is_missing:
+            return Finding(name, "not installed", fix, name in REQUIRED)
+        return self._broken(name, outcome, fix)
+
+    def _broken(self, name: str, outcome: Outcome, fix: str) -> Finding:
         is_numpy_2 = self._has("numpy") and not self._modules["numpy"].text.startswith("1.")
-        blames_numpy = any(word in outcome.text for word in ("numpy", "_ARRAY_API"))
-        if is_numpy_2 and blames_numpy and not outcome.is_missing:
+        if is_numpy_2 and any(word in outcome.text for word in ("numpy", "_ARRAY_API")):
             fix = 'it was built for NumPy 1: pip install "numpy<2"'
-        text = "not installed" if outcome.is_missing else outcome.text
-        return Finding(name, text, fix, name in REQUIRED or not outcome.is_missing)
+        return Finding(name, outcome.text, fix, True)
+
+    def _tensorrt_finding(self) -> Finding:
+        if self._tensorrt.ok:
+            return Finding("tensorrt", self._tensorrt.text)
+        fix = (
+            "for a GPU: TensorRT 10.3 to 11 (a venv may need --system-site-packages), "
+            "or on a PC without it, this package's extra [rtx]"
+        )
+        if self._tensorrt.text == NOT_INSTALLED:
+            return Finding("tensorrt", NOT_INSTALLED, fix)
+        return self._broken("tensorrt", self._tensorrt, fix)
 
     def _gpu_finding(self) -> Finding:
         if self._gpu is None:
@@ -91,11 +106,15 @@ class Environment:
             "for a GPU: install NVIDIA's driver (in a container, pass the GPU in), "
             'and match cuda-bindings to its CUDA; JetPack 6 needs "cuda-bindings<13"'
         )
-        return Finding("gpu", self._gpu.text, fix, self._has("tensorrt"))
+        # TensorRT-RTX is also installed for tests, on machines without a GPU.
+        expects_gpu = self._tensorrt.ok and not self._tensorrt.text.startswith(TensorRtRtx.name)
+        return Finding("gpu", self._gpu.text, fix, expects_gpu)
 
     def _interpreter(self, python: str) -> Finding:
         needed = [n for n, outcome in self._modules.items() if outcome.ok and n != "rclpy"]
         lacking = [name for name in needed if not probes.version(name, python).ok]
+        if self._tensorrt.ok and not probes.tensorrt(python).ok:
+            lacking.append(self._tensorrt.text)
         if not lacking:
             return Finding("node's python", python)
         fix = (

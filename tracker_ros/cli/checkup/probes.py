@@ -14,6 +14,7 @@ from cuda.bindings import runtime
 from tracker_ros.runtime.cuda import Cuda
 print(Cuda(runtime).describe())
 """
+TENSORRT = "from tracker_ros.runtime.library import find_tensorrt; print(find_tensorrt())"
 
 
 class Outcome(NamedTuple):
@@ -49,7 +50,16 @@ def version(module: str, python: str = sys.executable) -> Outcome:
 
 
 def gpu() -> Outcome:
-    outcome = attempt("-c", GPU)
+    return _ask_runtime(GPU, sys.executable)
+
+
+def tensorrt(python: str = sys.executable) -> Outcome:
+    """The library that the GPU back end would use, or why there is none."""
+    return _ask_runtime(TENSORRT, python)
+
+
+def _ask_runtime(code: str, python: str) -> Outcome:
+    outcome = attempt("-c", code, python=python)
     return outcome._replace(text=outcome.text.removeprefix("tracker_ros.errors.BackendError: "))
 
 
