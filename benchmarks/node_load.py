@@ -46,7 +46,7 @@ def time_calls(owner, name):
 
 time_calls(TrackerNode, "_on_image")
 time_calls(tracker_ros.Tracker, "update")
-time_calls(Reporter, "answer")
+time_calls(Reporter, "_publish_answer")
 """
 
 
@@ -131,7 +131,7 @@ def overhead(rig, _args):
     calls = {name: np.array(json.loads(spans))[-len(sent) :].T for _, name, spans in lines}
     arrived, answered, tracking = (
         calls["_on_image"][0],
-        calls["answer"][1],
+        calls["_publish_answer"][1],
         np.ptp(calls["update"], 0),
     )
     for name, seconds in {

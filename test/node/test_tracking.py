@@ -2,11 +2,12 @@
 
 import math
 import signal
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from diagnostic_msgs.msg import DiagnosticArray
-from drawn import START, scene, walk
+from drawn import START, encode, scene, walk
 from names import SHIPPED_TRACKERS
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from rig import box_of, header, values_of
@@ -158,7 +159,8 @@ def test_a_box_sent_while_engines_build_keeps_its_frame_and_the_newest_valid_one
     ready.touch()
     rig.wait(lambda: rig.boxes and rig.boxes[-1].header == last)
     assert box_of(rig.boxes[-1]).overlap(box) > 0.7
-    assert rig.event_names == ["rejected", "initialized"]
+    assert rig.event_names == ["rejected", "rejected", "initialized"]
+    assert rig.events[1]["reason"] == "a newer box replaced it"
 
 
 def test_a_stuck_worker_withdraws_the_box_and_its_late_answer_is_dropped(start):
@@ -186,6 +188,28 @@ def test_a_failing_worker_is_reported_everywhere_and_recovers(start):
     )
     assert "engine on fire" in rig.log
     assert [rig.step(scene(START)) for _ in range(6)][-1].overlap(START) > 0.7
+
+
+def test_images_are_taken_while_publishing_is_blocked(start, tmp_path):
+    blocked = tmp_path / "blocked"
+    code = f"""
+import os, time
+from tracker_ros.node.masks import MaskPublisher
+def block(*args):
+    while os.path.exists({str(blocked)!r}): time.sleep(0.05)
+MaskPublisher.__call__ = block
+"""
+    blocked.touch()
+    rig = start(code).begin()
+    try:
+        heads = [rig.send(scene(START)) for _ in range(3)]
+        rig.send(SimpleNamespace(**vars(encode(scene())) | {"encoding": "h264"}))
+        rig.wait(lambda: rig.health.get("bad_images") == "1")
+        assert len(rig.boxes) == 1
+    finally:
+        blocked.unlink()
+    rig.wait(lambda: rig.boxes[-1].header == heads[-1])
+    assert len(rig.boxes) == 2
 
 
 def test_the_overlay_shows_the_box_at_a_capped_size(start):

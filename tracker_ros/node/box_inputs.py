@@ -17,14 +17,14 @@ from tracker_ros.geometry import parse_box
 from tracker_ros.node.corners import Corners
 from tracker_ros.node.detections import detection_box, vision_msgs
 from tracker_ros.node.plumbing import nanoseconds, polygon_box
-from tracker_ros.node.worker import Worker
+from tracker_ros.pipeline.stream import Pipeline
 
 REPEAT_SECONDS = 2.0
 
 
 class BoxInputs:
-    def __init__(self, node: Node, worker: Worker, settings: Mapping[str, Any]) -> None:
-        self._node, self._worker, self._settings = node, worker, settings
+    def __init__(self, node: Node, pipeline: Pipeline, settings: Mapping[str, Any]) -> None:
+        self._node, self._pipeline, self._settings = node, pipeline, settings
         self._last_heard: dict[type, tuple[str, float]] = {}
         self._subscriptions: list[Subscription] = []
         self._listen(PolygonStamped, "init_box", partial(self._on_request, _read_polygon))
@@ -33,7 +33,7 @@ class BoxInputs:
                 vision_msgs.Detection2D, "init_detection", partial(self._on_request, detection_box)
             )
         self._listen(
-            Header, "hold_frame", lambda header: worker.hold("window", nanoseconds(header.stamp))
+            Header, "hold_frame", lambda header: pipeline.hold("window", nanoseconds(header.stamp))
         )
         # rqt_image_view names its click topic after the image that it shows.
         for topic, is_overlay in (("image", False), ("target_image", True)):
@@ -58,12 +58,12 @@ class BoxInputs:
             box = read(message)
         except InputError as error:
             if not is_repeat:
-                self._worker.reject(str(error))
+                self._pipeline.reject(str(error))
             return
         if box is None:  # A stop always counts: a target may have come some other way meanwhile.
-            self._worker.stop("an empty box asked for it")
+            self._pipeline.stop("an empty box asked for it")
         elif not is_repeat:
-            self._worker.submit(box, nanoseconds(message.header.stamp))
+            self._pipeline.submit(box, nanoseconds(message.header.stamp))
 
     def _is_repeat(self, message: Any) -> bool:
         """`ros2 topic pub` repeats itself. Text is compared because NaN never equals itself."""
@@ -73,14 +73,14 @@ class BoxInputs:
         return text == last_text and now - last_time < REPEAT_SECONDS
 
     def _on_click(self, corners: Corners, is_overlay: bool, point: Point) -> None:
-        newest, scale = self._worker.newest, 1.0
+        newest, scale = self._pipeline.newest, 1.0
         if is_overlay and newest:
             scale = max(max(newest.bounds.w, newest.bounds.h) / self._settings["overlay_size"], 1.0)
         try:
             if box := corners.click((point.x * scale, point.y * scale)):
-                self._worker.submit(parse_box(box))
+                self._pipeline.submit(parse_box(box))
         except InputError as error:
-            self._worker.reject(str(error))
+            self._pipeline.reject(str(error))
 
 
 def _read_polygon(message: PolygonStamped) -> Box | None:

@@ -8,7 +8,7 @@ from rclpy.node import Node
 
 from tracker_ros import Box, Result
 from tracker_ros.geometry import parse_box
-from tracker_ros.longterm.history import Capture
+from tracker_ros.pipeline.history import Capture
 
 try:
     from vision_msgs import msg as vision_msgs

@@ -10,8 +10,8 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from rclpy.node import Node
 
 from tracker_ros import Result
-from tracker_ros.longterm.history import Capture
 from tracker_ros.node.plumbing import key_values
+from tracker_ros.pipeline.history import Capture
 
 
 class Health:

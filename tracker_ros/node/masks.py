@@ -7,8 +7,8 @@ from rclpy.node import Node
 from sensor_msgs.msg import Image
 
 from tracker_ros import Result
-from tracker_ros.longterm.history import Capture
 from tracker_ros.node.plumbing import image_message
+from tracker_ros.pipeline.history import Capture
 
 
 class MaskPublisher:

@@ -11,16 +11,16 @@ from sensor_msgs.msg import CompressedImage, Image
 
 from tracker_ros import Result
 from tracker_ros.camera.encodings import Decoder
-from tracker_ros.longterm.history import Capture
 from tracker_ros.media.drawing import draw_result
 from tracker_ros.node.plumbing import image_message, jpeg_message
+from tracker_ros.pipeline.history import Capture
 
 
 class Overlay:
     def __init__(
-        self, node: Node, settings: Mapping[str, Any], complain: Callable[[str], None]
+        self, node: Node, settings: Mapping[str, Any], warn: Callable[[str], None]
     ) -> None:
-        self._settings, self._complain = settings, complain
+        self._settings, self._warn = settings, warn
         compressed = node.resolve_topic_name("target_image") + "/compressed"
         self._outlets = (
             (node.create_publisher(Image, "target_image", 1), image_message),
@@ -49,7 +49,7 @@ class Overlay:
                 if self._latest:
                     self._publish(*self._latest)
             except Exception as error:  # A picture is not worth the thread.
-                self._complain(f"skipping an image: {error}")
+                self._warn(f"skipping an image: {error}")
             if self._closing.wait(1 / self._settings["overlay_rate"]):
                 return
 

@@ -27,7 +27,7 @@ EVENT_QOS = QoSProfile(depth=10, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 JPEG_QUALITY = 80
 
 
-class Complaints:
+class ThrottledLog:
     """Logs each distinct problem once in a while, however often it happens."""
 
     PERIOD = 10.0
@@ -40,7 +40,7 @@ class Complaints:
         now = time.monotonic()
         return {text: at for text, at in self._logged.copy().items() if now - at < self.PERIOD}
 
-    def add(self, text: str) -> None:
+    def warn(self, text: str) -> None:
         recent = self.recent()
         if text not in recent and len(recent) < self.MOST:
             self._logged = recent | {text: time.monotonic()}

@@ -16,7 +16,7 @@ from std_msgs.msg import Header
 from tracker_ros import Box, InputError
 from tracker_ros.camera.encodings import Decoder
 from tracker_ros.media.rubber_band import RubberBand
-from tracker_ros.node.plumbing import Complaints, box_message, nanoseconds, polygon_box
+from tracker_ros.node.plumbing import ThrottledLog, box_message, nanoseconds, polygon_box
 from tracker_ros.node.subscriptions import subscribe_to_camera
 
 PERIOD_MS = 30
@@ -25,7 +25,7 @@ CALLBACKS_A_TICK = 8
 
 class SelectWindow:
     def __init__(self, node: Node, transport: str) -> None:
-        self._node, self._complaints = node, Complaints()
+        self._node, self._throttled = node, ThrottledLog()
         self._boxes = node.create_publisher(PolygonStamped, "init_box", 10)
         self._holds = node.create_publisher(Header, "hold_frame", 10)
         node.create_subscription(PolygonStamped, "target_box", self._on_target, 1)
@@ -61,7 +61,7 @@ class SelectWindow:
             self.band.show(Decoder().decode(message, 0.0), self._target)
             self._shown = message.header
         except InputError as error:
-            self._complaints.add(f"skipping an image: {error}")
+            self._throttled.warn(f"skipping an image: {error}")
 
 
 def select(image_topic: str, transport: str, namespace: str) -> None:

@@ -20,9 +20,9 @@ from visualization_msgs.msg import Marker
 from tracker_ros import Box, InputError, Result
 from tracker_ros.camera.encodings import raw_pixels
 from tracker_ros.camera.rays import Lens, target_depth
-from tracker_ros.longterm.history import Capture
 from tracker_ros.node.plumbing import nanoseconds
 from tracker_ros.node.subscriptions import MatchingSubscription
+from tracker_ros.pipeline.history import Capture
 
 try:
     from tf2_msgs.msg import TFMessage
@@ -36,9 +36,9 @@ DEPTHS_KEPT = 12
 
 class Steering:
     def __init__(
-        self, node: Node, settings: Mapping[str, Any], complain: Callable[[str], None]
+        self, node: Node, settings: Mapping[str, Any], warn: Callable[[str], None]
     ) -> None:
-        self._node, self._settings, self._complain = node, settings, complain
+        self._node, self._settings, self._warn = node, settings, warn
         self._bearings = node.create_publisher(Vector3Stamped, "target_bearing", 10)
         self._points = node.create_publisher(PointStamped, "target_point", 10)
         self._markers = node.create_publisher(Marker, "target_marker", 10)
@@ -72,7 +72,7 @@ class Steering:
                     )
                     self._unplaced = capture, result.box, ray
             except InputError as error:
-                self._complain(f"no target_bearing: {error}")
+                self._warn(f"no target_bearing: {error}")
             if self._is_marked and not (was_placed and self._unplaced):
                 self._markers.publish(Marker(header=header, ns="target", action=Marker.DELETE))
                 self._is_marked = False
@@ -87,7 +87,7 @@ class Steering:
             )
         except InputError as error:
             self._lens = None
-            self._complain(f"no target_bearing: {error}")
+            self._warn(f"no target_bearing: {error}")
 
     def _on_depth(self, message: Image) -> None:
         self._depths = [(message, time.monotonic()), *self._depths[: DEPTHS_KEPT - 1]]
@@ -103,7 +103,7 @@ class Steering:
                     self._publish_point(capture.message.header, ray * depth / ray[2])
                     self._unplaced, self._is_marked = None, True
             except InputError as error:
-                self._complain(f"no target_point: {error}")
+                self._warn(f"no target_point: {error}")
 
     def _depth_of(self, box: Box, capture: Capture) -> float | None:
         def seconds_apart(depth: tuple[Image, float]) -> float:

@@ -17,11 +17,11 @@ from visualization_msgs.srv import GetInteractiveMarkers
 
 from tracker_ros import Box
 from tracker_ros.camera.encodings import Decoder
-from tracker_ros.longterm.history import Capture
 from tracker_ros.media.drawing import shrunk
 from tracker_ros.node import still_markers
 from tracker_ros.node.corners import Corners
 from tracker_ros.node.plumbing import box_message, nanoseconds
+from tracker_ros.pipeline.history import Capture
 
 NAMESPACE = "target_selection"
 STILL_SIDE = 960
@@ -67,10 +67,6 @@ class StillSelector:
             self._header.stamp = type(self._header.stamp)(nanosec=self._sequence + 1)
         self._hold(nanoseconds(self._header.stamp), capture)
         self._update(still_markers.still_marker(self._plane, picture))
-
-    def renew(self) -> None:
-        """Replaces a still whose image is no longer held."""
-        self._wants_still |= self._plane is not None
 
     def _on_connect(
         self, _request: GetInteractiveMarkers.Request, response: GetInteractiveMarkers.Response

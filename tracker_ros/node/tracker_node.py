@@ -14,22 +14,21 @@ from diagnostic_msgs.msg import DiagnosticStatus
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
 
 from tracker_ros import InputError, Tracker
-from tracker_ros.camera.encodings import image_bounds
 from tracker_ros.geometry import target_box
-from tracker_ros.longterm.history import Capture
 from tracker_ros.node import detections, parameters
 from tracker_ros.node.box_inputs import BoxInputs
 from tracker_ros.node.health import Health
 from tracker_ros.node.masks import MaskPublisher
 from tracker_ros.node.overlay import Overlay
-from tracker_ros.node.plumbing import Complaints, nanoseconds, steady_timer
+from tracker_ros.node.plumbing import ThrottledLog, nanoseconds, steady_timer
 from tracker_ros.node.process import ExitError, run_node
 from tracker_ros.node.reporter import Listener, Reporter
 from tracker_ros.node.settings import AT_CONFIGURE, PARAMETERS
 from tracker_ros.node.steering import Steering
 from tracker_ros.node.still_selector import StillSelector
 from tracker_ros.node.subscriptions import subscribe_to_camera
-from tracker_ros.node.worker import Worker
+from tracker_ros.pipeline.stream import Pipeline
+from tracker_ros.pipeline.worker import Worker
 from tracker_ros.runtime.model import Model
 
 log = logging.getLogger(__name__)
@@ -66,10 +65,11 @@ class TrackerNode(LifecycleNode):
         self._first_box = self._settings["init_box"]
         Model.load(self._settings["tracker"], self._settings["model"])
 
-        self._complaints = Complaints()
+        self._pipeline = Pipeline(self._settings, time.monotonic)
+        self._throttled = ThrottledLog()
         self._health = Health(self)
-        self._steering = Steering(self, self._settings, self._complaints.add)
-        self._overlay = Overlay(self, self._settings, self._complaints.add)
+        self._steering = Steering(self, self._settings, self._throttled.warn)
+        self._overlay = Overlay(self, self._settings, self._throttled.warn)
         self._threads.callback(self._overlay.close)
         listeners: list[Listener] = [
             self._health,
@@ -79,8 +79,9 @@ class TrackerNode(LifecycleNode):
         ]
         if detections.vision_msgs:
             listeners.append(detections.DetectionPublisher(self))
-        self._reporter = Reporter(self, listeners)
-        self._selector = StillSelector(self, self._hold_still)
+        reporter = Reporter(self, self._pipeline.outputs, listeners, self._skip_image)
+        self._threads.callback(reporter.close)
+        self._selector = StillSelector(self, partial(self._pipeline.hold, "rviz"))
         steady_timer(self, 1.0, self._report_health)
         self._watchdog = steady_timer(self, WATCH_PERIOD, self._watch)
         self._wants_start = self._settings["autostart"]
@@ -89,37 +90,35 @@ class TrackerNode(LifecycleNode):
     def on_configure(self, _state: LifecycleState) -> TransitionCallbackReturn:
         settings = self._settings
         Model.load(settings["tracker"], settings["model"])
-        self._selector.renew()
         cv2.setNumThreads(settings["threads"])
         options = {name: settings[name] for name in TRACKER_OPTIONS}
         self._loading = "loading the tracker"
         make = partial(Tracker, settings["tracker"], progress=self._note_progress, **options)
-        self._worker = Worker(make, self._reporter, settings, self._complaints.add)
+        self._worker = Worker(self._pipeline, settings["tracker"], make)
         return TransitionCallbackReturn.SUCCESS
 
     @logged
     def on_activate(self, _state: LifecycleState) -> TransitionCallbackReturn:
-        assert self._worker
         settings, self._activation = self._settings, ExitStack()
         self._camera = subscribe_to_camera(
             self, self._on_image, settings["image_transport"], settings["reliability"]
         )
         for subscription in (self._camera, *self._steering.subscribe()):
             self._activation.callback(subscription.destroy)
-        self._activation.callback(BoxInputs(self, self._worker, settings).destroy)
-        self._activated_at = time.monotonic()
+        self._activation.callback(BoxInputs(self, self._pipeline, settings).destroy)
+        self._pipeline.reset()
         if self._first_box:
-            self._worker.submit(self._first_box)
+            self._pipeline.submit(self._first_box)
             self._first_box = None
         log.info("listening to %s", self._camera.topic)
         return TransitionCallbackReturn.SUCCESS
 
     def on_deactivate(self, _state: LifecycleState | None) -> TransitionCallbackReturn:
-        if self._activation and self._worker:
+        if self._activation:
             self._activation.close()
             self._activation = None
-            self._worker.stop("the node is no longer active")
-            self._worker.forget_images()
+            self._pipeline.stop("the node is no longer active")
+            self._pipeline.reset()
         return TransitionCallbackReturn.SUCCESS
 
     def on_cleanup(self, state: LifecycleState | None) -> TransitionCallbackReturn:
@@ -137,27 +136,24 @@ class TrackerNode(LifecycleNode):
         super().destroy_node()
 
     def _on_image(self, message: Any) -> None:
-        if not (self._worker and self._activation):
+        if not self._activation:
             return
         try:
-            capture = self._worker.add_image(
-                message, image_bounds(message), nanoseconds(message.header.stamp)
-            )
+            capture = self._pipeline.add_image(message, nanoseconds(message.header.stamp))
             self._selector.offer(capture)
         except InputError as error:
-            self._health.count_bad_image()
-            self._complaints.add(f"skipping an image: {error}")
+            self._skip_image(str(error))
             return
         self._health.count_image()
-        if self._reporter.state == "idle":
+        if self._pipeline.state == "idle":
             self._overlay(capture, None)
 
     def _note_progress(self, message: str) -> None:
         self._loading = message
 
-    def _hold_still(self, stamp: int, capture: Capture) -> None:
-        if self._worker:
-            self._worker.hold("rviz", stamp, capture)
+    def _skip_image(self, reason: str) -> None:
+        self._health.count_bad_image()
+        self._throttled.warn(f"skipping an image: {reason}")
 
     def _on_parameters(self, changes: dict[str, Any]) -> None:
         for name in changes.keys() & AT_CONFIGURE.keys():
@@ -166,13 +162,13 @@ class TrackerNode(LifecycleNode):
         if "init_box" not in changes:
             return
         box = changes["init_box"]
-        if not (self._worker and self._activation):
+        if not self._activation:
             self._first_box = box
         elif box is None:
-            self._worker.stop("init_box was cleared")
+            self._pipeline.stop("init_box was cleared")
         else:
-            newest = self._worker.newest
-            self._worker.submit(target_box(box, newest.bounds) if newest else box)
+            newest = self._pipeline.newest
+            self._pipeline.submit(target_box(box, newest.bounds) if newest else box)
 
     def _watch(self) -> None:
         if self._wants_start:
@@ -180,11 +176,10 @@ class TrackerNode(LifecycleNode):
             for transition in (self.trigger_configure, self.trigger_activate):
                 if transition() != TransitionCallbackReturn.SUCCESS:
                     raise ExitError("the node could not start itself; its log says why")
-        if self._worker:
-            if error := self._worker.start_failure:
-                raise ExitError(f"the tracker cannot start: {error}")
-            self._worker.watch()
-        period = WATCH_PERIOD if self._reporter.state == "tracking" else IDLE_WATCH_PERIOD
+        if self._worker and (error := self._worker.start_failure):
+            raise ExitError(f"the tracker cannot start: {error}")
+        self._pipeline.watch()
+        period = WATCH_PERIOD if self._pipeline.state == "tracking" else IDLE_WATCH_PERIOD
         if self._watchdog.timer_period_ns != round(period * 1e9):
             self._watchdog.timer_period_ns = round(period * 1e9)
             self._watchdog.reset()
@@ -192,8 +187,8 @@ class TrackerNode(LifecycleNode):
     def _report_health(self) -> None:
         self._health.publish(
             *self._condition(),
-            state=self._reporter.state,
-            target_id=self._reporter.target_id,
+            state=self._pipeline.state,
+            target_id=self._pipeline.target_id,
             tracker=self._settings["tracker"],
             backend=self._worker.backend if self._worker else None,
         )
@@ -202,20 +197,17 @@ class TrackerNode(LifecycleNode):
         worker = self._worker
         if not (worker and self._activation):
             return DiagnosticStatus.OK, "inactive"
-        if worker.failure:
-            return DiagnosticStatus.ERROR, worker.failure
+        if failure := self._pipeline.failure:
+            return DiagnosticStatus.ERROR, failure
         if not worker.backend:
             return DiagnosticStatus.WARN, self._loading
-        newest = worker.newest
-        silence = time.monotonic() - (newest.received if newest else self._activated_at)
-        if silence > self._settings["silence_timeout"]:
+        if silence := self._pipeline.seconds_silent:
             message = f"the camera is silent: no usable image on {self._camera.topic}"
             if silence > 5:
-                self._complaints.add(message)
+                self._throttled.warn(message)
             return DiagnosticStatus.ERROR, message
-        if self._reporter.state == "lost":
-            return DiagnosticStatus.WARN, "lost"
-        return DiagnosticStatus.OK, self._reporter.state
+        state = self._pipeline.state
+        return DiagnosticStatus.WARN if state == "lost" else DiagnosticStatus.OK, state
 
 
 def main() -> int:

@@ -4,8 +4,8 @@ import pytest
 from drawn import START
 
 from tracker_ros import Box
-from tracker_ros.longterm.history import History
-from tracker_ros.node.requests import Request, Requests
+from tracker_ros.pipeline.history import History
+from tracker_ros.pipeline.requests import Request, Requests
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tracker_ros import Box
-from tracker_ros.longterm.history import History
+from tracker_ros.pipeline.history import History
 
 MS = 10**6
 

@@ -1,0 +1,1 @@
+"""One camera's stream, without ROS: it owns time and the order of requests."""
