@@ -74,7 +74,7 @@ def test_a_call_is_one_replay_with_one_copy_each_way_and_state_stays_on_the_devi
     )
     assert transfers("describe", crop=crop) == [(up, crop.size)]
     assert transfers("learn", box=[[64, 64, 40, 40]], rates=np.ones((2, 2))) == [(up, 256 + 16)]
-    assert transfers("locate", **LOCATE) == [(up, 256 + 8), (down, 4 * (32**2 + 6 * 16**2))]
+    assert transfers("locate", **LOCATE) == [(up, 256 + 8), (down, 4 * (32**2 + 5 * 16**2))]
     assert trt.cuda.replays == 3
 
 

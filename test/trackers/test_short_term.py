@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 from drawn import START, scene, walk
 from names import SHIPPED_TRACKERS
@@ -81,3 +82,24 @@ def test_recrn_follows_aspect_ratio():
     tracker = loaded("recrn")
     found = follow(tracker, started(tracker), boxes + boxes[-1:] * 10)
     assert found.w / found.h == pytest.approx(boxes[-1].w / boxes[-1].h, rel=0.25)
+
+
+@pytest.mark.parametrize("name", ["recrn", "siamfc", "cfnet", "cttrack"])
+def test_size_moves_further_the_more_time_has_passed(name):
+    tracker, frame = loaded(name), Frame(scene(START.grown(1.25)), 0.1)
+    state = started(tracker)
+    sizes = [tracker.locate(state, frame, START, s)[0].box.size for s in (0, 1 / 60, 1 / 30, 1 / 5)]
+    assert sizes[0] == pytest.approx(START.size)
+    assert min(np.diff(sizes)) > 0.1
+
+
+def test_views_are_learned_at_the_same_times_at_any_frame_rate(tracker):
+    def updates(rate):
+        state, image, stamps = started(tracker), scene(START), set()
+        best = tracker.locate(state, Frame(image, 0.1), START)[0]
+        for index in range(rate // 10, rate // 2):
+            tracker.learn(state, Frame(image, index / rate), best)
+            stamps.add(state.updated)
+        return sorted(stamps)
+
+    assert updates(30) == updates(60) == pytest.approx([0.1, 0.2, 0.3, 0.4])

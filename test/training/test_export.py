@@ -56,10 +56,10 @@ def test_a_folder_tracks_with_its_settings_and_keeps_them_when_exported_anew(tmp
     assert boxes(kind, old) == boxes(kind, tmp_path / "new") != boxes(kind, None)
 
 
-def test_a_recrn_with_a_larger_crop_and_pooling_gates_keeps_both(tmp_path):
+def test_a_recrn_with_a_larger_crop_keeps_it(tmp_path):
     old, new = tmp_path / "old", tmp_path / "new"
-    network, weights = Recrn(192, 48, steady=False), load_network("recrn", None)[0].state_dict()
-    network.load_state_dict({name: weights[name] for name in network.state_dict()})
+    network, weights = Recrn(192, 48), load_network("recrn", None)[0].state_dict()
+    network.load_state_dict(weights)
     export_model("recrn", network, {}, old)
     assert main(["export", "recrn", f"--from={old}", f"--out={new}"]) == 0
     assert Model.load("recrn", new).settings["crop"] == 192

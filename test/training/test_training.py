@@ -60,7 +60,7 @@ def test_training_lowers_the_loss(data, tmp_path, kind):
         maker = ClipMaker(corpus, stage.style_for(network), np.random.default_rng(9))
         torch.manual_seed(1)
         batch = map(torch.from_numpy, maker.batch(12))
-        return sum(stage.losses(network.train(), recipe.aids(network), *batch).values())
+        return sum(stage.losses(network.train(), recipe.auxiliary(network), *batch).values())
 
     assert loss(trained, recipe.stages[0]) < 0.93 * loss(untrained, recipe.stages[0])
     if kind == "recrn":

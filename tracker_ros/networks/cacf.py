@@ -54,8 +54,8 @@ class Cacf(nn.Module):
         features, colours, brightness = self.describe(*crop.values())
         box, level, side = torch.ones(1, 4), torch.ones(1), torch.ones(2)
         view = {"features": features, "colours": colours, "box": box}
-        lesson = view | {"side": side, "sizes": self.scale.spectra(brightness, box), "level": level}
-        state = dict(zip(MEMORIES, self._lessons(*lesson.values()), strict=True))
+        update = view | {"side": side, "sizes": self.scale.spectra(brightness, box), "level": level}
+        state = dict(zip(MEMORIES, self._estimates(*update.values()), strict=True))
         placing, sizing = (
             {name: state[name] for name in names} for names in (MEMORIES[:3], MEMORIES[3:])
         )
@@ -68,7 +68,7 @@ class Cacf(nn.Module):
                 {"grey": brightness, "box": box} | sizing,
                 ("scale_response", *as_state("sizes")),
             ),
-            "learn": Graph(self.learn, {"rates": torch.ones(3)} | lesson | state, as_state(*state)),
+            "learn": Graph(self.learn, {"rates": torch.ones(3)} | update | state, as_state(*state)),
         }
 
     def describe(self, grey_crop: Tensor, colour_crop: Tensor) -> tuple[Tensor, Tensor, Tensor]:
@@ -92,11 +92,11 @@ class Cacf(nn.Module):
 
     def learn(self, rates: Tensor, *tensors: Tensor) -> tuple[Tensor, ...]:
         """`rates` are the filter's, the colour model's and the scale filter's."""
-        lessons, memories = self._lessons(*tensors[: -len(MEMORIES)]), tensors[-len(MEMORIES) :]
-        parts = zip(memories, lessons, (0, 0, 1, 2, 2), strict=True)
+        estimates, memories = self._estimates(*tensors[: -len(MEMORIES)]), tensors[-len(MEMORIES) :]
+        parts = zip(memories, estimates, (0, 0, 1, 2, 2), strict=True)
         return tuple(blend(old, new, rates[part]) for old, new, part in parts)
 
-    def _lessons(
+    def _estimates(
         self,
         features: Tensor,
         colours: Tensor,

@@ -88,10 +88,10 @@ class Cfnet(nn.Module):
         pyramid, box = blank_crop(CROP).repeat(SCALES, 1, 1, 1), torch.ones(1, 4)
         (maps,) = self.describe(pyramid)
         state = {"maps": maps, "template": self.template(maps[:1], box)}
-        lesson = {"level": torch.ones(SCALES), "box": box, "rate": torch.ones(1)}
+        update = {"level": torch.ones(SCALES), "box": box, "rate": torch.ones(1)}
         return {
             "describe": Graph(self.describe, {"crop": pyramid}, as_state("maps")),
-            "learn": Graph(self.learn, state | lesson, as_state("template")),
+            "learn": Graph(self.learn, state | update, as_state("template")),
             "locate": Graph(self.locate, state, ("responses",)),
         }
 

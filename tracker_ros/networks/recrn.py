@@ -23,7 +23,7 @@ from tracker_ros.networks.layers import (
     sample,
     unit,
 )
-from tracker_ros.networks.mobilenet import CHANNELS, MobileNet, SqueezeExcite, SteadyExcite
+from tracker_ros.networks.mobilenet import CHANNELS, MobileNet, SteadyExcite
 from tracker_ros.networks.ridge import respond, ridge_terms
 
 CROP = 128
@@ -124,13 +124,11 @@ class MatchingHead(nn.Module):
 
 
 class Recrn(nn.Module):
-    """`steady` gates its channels by constants, which is faster than by each crop's own mean."""
-
-    def __init__(self, crop: int = CROP, target: float = TARGET, steady: bool = True) -> None:
+    def __init__(self, crop: int = CROP, target: float = TARGET) -> None:
         super().__init__()
         self.crop, self.target = crop, target
         at2, at4, at8, at16 = CHANNELS
-        self.backbone = MobileNet(SteadyExcite if steady else SqueezeExcite)
+        self.backbone = MobileNet(SteadyExcite)  # Faster than gating by each crop's own mean.
         self.from2 = normed_conv(at2, FINE_CHANNELS, 3, 2)
         self.from4 = normed_conv(at4, FINE_CHANNELS)
         self.from8 = normed_conv(at4 + at8, WIDTH)
@@ -160,8 +158,8 @@ class Recrn(nn.Module):
 
     def graphs(self) -> dict[str, Graph]:
         features, box = self.features(blank_crop(self.crop)), torch.ones(1, 4)
-        lessons = self._lessons(features, box)
-        memories = {name: torch.cat([x, x]) for name, x in zip(MEMORIES, lessons, strict=True)}
+        estimates = self._estimates(features, box)
+        memories = {name: torch.cat([x, x]) for name, x in zip(MEMORIES, estimates, strict=True)}
         maps = features._asdict()
         return {
             "describe": Graph(
@@ -170,7 +168,7 @@ class Recrn(nn.Module):
             "locate": Graph(
                 self.locate,
                 maps | {"recency": torch.ones(2), "fusion": torch.ones(3)} | memories,
-                ("response", "match", "quality", "boxes"),
+                ("response", "quality", "boxes"),
             ),
             "learn": Graph(
                 self.learn,
@@ -198,7 +196,7 @@ class Recrn(nn.Module):
         coarse = respond(self.coarse.dft, terms[2], coarse, terms[3])
         logit, quality, boxes = self.head(matching, blend(templates[:1], templates[1:], recency[1]))
         response = self.merge(fusion[0] * logit, fusion[1] * coarse, fusion[2] * fine)
-        return response[0, 0], logit[0, 0], quality[0, 0].sigmoid(), boxes[0]
+        return response[0, 0], quality[0, 0].sigmoid(), boxes[0]
 
     def learn(
         self,
@@ -210,14 +208,14 @@ class Recrn(nn.Module):
         *memories: Tensor,
     ) -> tuple[Tensor, ...]:
         """`rates` has a row for the filters and one for the template: first view, average."""
-        *terms, template = self._lessons(Features(fine, coarse, matching), box)
+        *terms, template = self._estimates(Features(fine, coarse, matching), box)
         filter_rates = rates[0].reshape(2, 1, 1, 1, 1)
         return (
             *(blend(old, new, filter_rates) for old, new in zip(memories[:-1], terms, strict=True)),
             blend(memories[-1], template, rates[1].reshape(2, 1, 1)),
         )
 
-    def _lessons(self, features: Features, box: Tensor) -> tuple[Tensor, ...]:
+    def _estimates(self, features: Features, box: Tensor) -> tuple[Tensor, ...]:
         return (
             *self.fine.terms(features.fine, box),
             *self.coarse.terms(features.coarse, box),

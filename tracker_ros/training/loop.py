@@ -36,8 +36,8 @@ class Run:
     ) -> None:
         self._recipe, self._out, self._seed, self._identity = recipe, out, seed, identity
         self._device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-        self._network, self._aids = network, recipe.aids(network)
-        both = nn.ModuleList([network, self._aids]).to(self._device).train()
+        self._network, self._auxiliary = network, recipe.auxiliary(network)
+        both = nn.ModuleList([network, self._auxiliary]).to(self._device).train()
         for module in both.modules():
             if isinstance(module, nn.Conv2d):
                 module.weight.data = module.weight.data.to(memory_format=torch.channels_last)
@@ -46,7 +46,7 @@ class Run:
         self._optimiser = _optimiser(both, recipe)
         self._stateful: dict[str, Any] = {
             "network": network,
-            "aids": self._aids,
+            "aids": self._auxiliary,  # Its name in the checkpoints that users hold.
             "average": self._average,
             "optimiser": self._optimiser,
         }
@@ -122,7 +122,7 @@ class Run:
         batch = ClipMaker(corpus, stage.style_for(network), rng).batch(self._recipe.clips)
         with torch.autocast(device.type, torch.bfloat16, enabled=_has_bfloat16(device)):
             return stage.losses(
-                network, self._aids, *(torch.from_numpy(x).to(device) for x in batch)
+                network, self._auxiliary, *(torch.from_numpy(x).to(device) for x in batch)
             )
 
     def _save(self) -> None:
@@ -141,15 +141,13 @@ class Run:
         ]
         if shapes[0] != shapes[1]:
             raise InputError(f"{self._out} holds the checkpoint of another kind of model")
-        if changed := [
-            k for k, v in saved.get("identity", {}).items() if v != self._identity.get(k)
-        ]:
+        if changed := [k for k, v in saved["identity"].items() if v != self._identity.get(k)]:
             raise InputError(
                 f"{self._out} holds a run that differs in {', '.join(changed)}; "
                 "repeat its command to resume it, or choose another --out"
             )
         for name, part in self._stateful.items():
-            part.load_state_dict(saved.get(name, {}))
+            part.load_state_dict(saved[name])
         return int(saved["step"])
 
 

@@ -46,8 +46,7 @@ def load_network(kind: str, folder: Path | None) -> tuple[Any, Provenance]:
     weights = read_weights(model)
     if kind == "recrn":  # Its weights fit any crop, but were trained for one.
         settings = model.settings_as(RecrnSettings)
-        steady = any(name.endswith(".se.running_mean") for name in weights)
-        network = recrn.Recrn(settings.crop, settings.target, steady)
+        network = recrn.Recrn(settings.crop, settings.target)
     else:
         network = _shaped_like(kind, weights)
     load_weights(network, weights, model)

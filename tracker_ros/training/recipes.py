@@ -16,7 +16,7 @@ from tracker_ros.training.losses.recrn import recrn_losses
 from tracker_ros.training.losses.redetector import redetector_losses
 
 Losses = Callable[[Any, Any, Tensor, Tensor, Tensor], dict[str, Tensor]]
-"""Of the network, its aids, and a batch's crops, boxes and presence."""
+"""Of the network, its auxiliary layers, and a batch's crops, boxes and presence."""
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Recipe:
     """The methods that `train --compile` hands to `torch.compile`."""
     rate: float = 3e-3
     backbone_rate: float = 3e-4
-    aids: Callable[[Any], nn.Module] = nn.Identity
+    auxiliary: Callable[[Any], nn.Module] = nn.Identity
     """Makes the layers that only the losses use."""
 
     def without_decoder(self) -> Recipe:
@@ -66,7 +66,7 @@ RECIPES = {
         steps=2500,
         clips=8,
         compiled=("embed",),
-        aids=lambda _: siamese.Adjustment(),
+        auxiliary=lambda _: siamese.Adjustment(),
     ),
     "cfnet": Recipe(
         (Stage(siamese.cfnet_losses, SIAMESE_STYLE),),
@@ -74,7 +74,7 @@ RECIPES = {
         clips=8,
         compiled=("embed",),
         rate=6e-3,
-        aids=lambda _: siamese.Adjustment(),
+        auxiliary=lambda _: siamese.Adjustment(),
     ),
     "cttrack": Recipe(
         (
@@ -86,7 +86,7 @@ RECIPES = {
         compiled=("backbone.encode_templates", "backbone.encode_search"),
         rate=1e-3,
         backbone_rate=2.5e-4,
-        aids=cttrack.Aids,
+        auxiliary=cttrack.AuxiliaryHeads,
     ),
     "redetector": Recipe(
         (Stage(redetector_losses, ClipStyle(0.5, (0.08, 0.12, 0.22), 0.25, 0.6, squared=True)),),

@@ -78,7 +78,7 @@ class Sam2(nn.Module):
             "memories": torch.zeros(self.recall.memories, self.cells**2, self.sam.mem_dim),
             "pointers": torch.zeros(self.recall.pointers, self.sam.hidden_dim),
         }
-        lesson = {
+        update = {
             "mask": masks[0],
             "choice": qualities,
             "is_first": one,
@@ -90,7 +90,7 @@ class Sam2(nn.Module):
             "prompt": Graph(self.prompt, {"corners": corners} | maps, ANSWER),
             "locate": Graph(self.locate, {"remembered": one} | bank | maps, ANSWER, exact=False),
             "learn": Graph(
-                self.learn, lesson | {"at16": maps["at16"]} | bank, as_state(*bank), exact=False
+                self.learn, update | {"at16": maps["at16"]} | bank, as_state(*bank), exact=False
             ),
         }
 

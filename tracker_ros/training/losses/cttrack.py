@@ -19,7 +19,7 @@ STRANGERS = 0.25
 """The share of the second stage's search crops that are taken from another clip."""
 
 
-class Aids(nn.Module):
+class AuxiliaryHeads(nn.Module):
     """What trains beside the network and is then dropped."""
 
     def __init__(self, net: Cttrack) -> None:
@@ -34,7 +34,12 @@ class Aids(nn.Module):
 
 
 def box_losses(
-    net: Cttrack, aids: Aids, crops: Tensor, boxes: Tensor, present: Tensor, decode: bool = True
+    net: Cttrack,
+    heads: AuxiliaryHeads,
+    crops: Tensor,
+    boxes: Tensor,
+    present: Tensor,
+    decode: bool = True,
 ) -> dict[str, Tensor]:
     templates = _templates(net, crops, boxes)
     crops, truth, present = crops[:, 2], boxes[:, 2], present[:, 2]
@@ -48,16 +53,16 @@ def box_losses(
             "l1": 5 * weights @ (found - corners).abs().mean((1, 2)) / net.size.search,
             "giou": 2 * weights @ (1 - generalised),
             "cells": 0.25 * weights @ _cell_divergence(net, logits, corners),
-            "probe": 0.4 * _judged(aids.probe(summary.float())[:, 0], overlap, present),
+            "probe": 0.4 * _judged(heads.probe(summary.float())[:, 0], overlap, present),
         }
     if decode:
-        error = _reconstruction(net, aids, templates, tokens, crops, maps, truth)
+        error = _reconstruction(net, heads, templates, tokens, crops, maps, truth)
         losses["decoder"] = 0.3 * (error[:2].mean(1).sum() + (error[2:] * weights).sum())
     return losses
 
 
 def score_losses(
-    net: Cttrack, _aids: Aids, crops: Tensor, boxes: Tensor, present: Tensor
+    net: Cttrack, _heads: AuxiliaryHeads, crops: Tensor, boxes: Tensor, present: Tensor
 ) -> dict[str, Tensor]:
     assert net.score_head is not None
     templates = _templates(net, crops, boxes)
@@ -102,7 +107,7 @@ def _cut(net: Cttrack, crops: Tensor, centres: Tensor, sizes: Tensor) -> Tensor:
 
 def _reconstruction(
     net: Cttrack,
-    aids: Aids,
+    heads: AuxiliaryHeads,
     templates: Tensor,
     tokens: Tensor,
     crops: Tensor,
@@ -117,8 +122,8 @@ def _reconstruction(
         torch.cat([*templates.unbind(1), _cut(net, crops, centres, sizes)])
     )
     order = torch.rand(4 * len(crops), pooled.shape[1], device=crops.device).argsort(1)
-    own = aids.self_decoder(torch.cat([*tokens.chunk(2, 1), pooled]), images, order[len(crops) :])
-    crossed = aids.cross_decoder(pooled, images[: len(crops)], order[: len(crops)])
+    own = heads.self_decoder(torch.cat([*tokens.chunk(2, 1), pooled]), images, order[len(crops) :])
+    crossed = heads.cross_decoder(pooled, images[: len(crops)], order[: len(crops)])
     return torch.cat([own, crossed]).view(4, -1)
 
 

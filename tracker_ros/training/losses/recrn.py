@@ -50,8 +50,8 @@ def recrn_losses(
 
 
 def _filter_response(layer: Regression, features: Tensor, boxes: Tensor, mixing: Tensor) -> Tensor:
-    # The last view teaches no filter, so its spectra are not needed.
-    taught = (x.unflatten(0, mixing.shape[:2])[:, :2].flatten(0, 1) for x in (features, boxes))
-    spectra = (spectrum.unflatten(0, (-1, 2)) for spectrum in layer.spectra(*taught))
+    # No filter learns from the last view, so its spectra are not needed.
+    learned = (x.unflatten(0, mixing.shape[:2])[:, :2].flatten(0, 1) for x in (features, boxes))
+    spectra = (spectrum.unflatten(0, (-1, 2)) for spectrum in layer.spectra(*learned))
     weights = RidgeLayer.apply(*spectra, *layer.regularisers(), mixing[:, :, :2])
     return respond(layer.dft, weights.flatten(0, 1), features)

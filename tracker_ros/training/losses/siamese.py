@@ -39,15 +39,15 @@ def siamfc_losses(
     with torch.autocast(crops.device.type, enabled=False):
         boxes, present = boxes.flatten(0, 1), present.flatten()
         first = torch.arange(clips, device=crops.device) * views
-        teachers = torch.cat([first, first + 1])
-        responses = net.correlate(maps, net.exemplar(maps[teachers], boxes[teachers, :2]))
+        references = torch.cat([first, first + 1])
+        responses = net.correlate(maps, net.exemplar(maps[references], boxes[references, :2]))
         searched = torch.cat([first + 1, first, first + 2, first + 2, first.roll(1)])
         exemplar = torch.arange(5 * clips, device=crops.device) % (2 * clips)
         logits = adjustment(responses[searched, exemplar][:, None])
-        shown = present[searched] & (searched // views == teachers[exemplar] // views)
+        shown = present[searched] & (searched // views == references[exemplar] // views)
         cells = torch.arange(logits.shape[-1], device=crops.device) - (logits.shape[-1] - 1) / 2
         centres = net.crop / 2 + siamfc.STRIDE * cells
-        agreement = _agreement(_log_size(boxes[searched]) - _log_size(boxes[teachers[exemplar]]))
+        agreement = _agreement(_log_size(boxes[searched]) - _log_size(boxes[references[exemplar]]))
         label = gaussian(centres, boxes[searched], boxes.new_full((1, 2), 5.0))
         label = label * shown.view(-1, 1, 1, 1)
         is_near = _near(centres, boxes[searched], net.target) & shown.view(-1, 1, 1, 1)
@@ -64,8 +64,8 @@ def cfnet_losses(
     clips, views = present.shape
     maps = net.embed(crops.flatten(0, 1))
     with torch.autocast(crops.device.type, enabled=False):
-        taught = maps.unflatten(0, (clips, views))[:, :2].flatten(0, 1)
-        templates = net.template(taught, boxes[:, :2].flatten(0, 1))
+        learned = maps.unflatten(0, (clips, views))[:, :2].flatten(0, 1)
+        templates = net.template(learned, boxes[:, :2].flatten(0, 1))
         mixing = view_mixing(torch.rand(clips, device=crops.device))[:, :, :2]
         mixed = (mixing @ templates.reshape(clips, 2, -1)).reshape(-1, *templates.shape[1:])
         responses = net.correlate(maps, mixed)
