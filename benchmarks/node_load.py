@@ -21,7 +21,7 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import Image
 
 from tracker_ros import Box
-from tracker_ros.node.loopback import confine_to_loopback, make_room_for_images
+from tracker_ros.node.loopback import confine_to_loopback, use_large_image_profile
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "test"))
 import drawn
@@ -170,7 +170,7 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         confine_to_loopback(Path(folder))
         if not args.stock:
-            make_room_for_images(Path(folder))
+            use_large_image_profile(Path(folder))
         rclpy.init()
         rig = Rig(Path(folder), STOPWATCH if args.test == "overhead" else "")
         try:

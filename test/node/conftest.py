@@ -3,14 +3,14 @@ import rclpy
 from rclpy.signals import SignalHandlerOptions
 from rig import Rig
 
-from tracker_ros.node.loopback import confine_to_loopback, make_room_for_images
+from tracker_ros.node.loopback import confine_to_loopback, use_large_image_profile
 
 
 @pytest.fixture(scope="session")
 def ros(tmp_path_factory):
     folder = tmp_path_factory.mktemp("ros")
     confine_to_loopback(folder)
-    make_room_for_images(folder)
+    use_large_image_profile(folder)
     rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
     yield
     rclpy.shutdown()

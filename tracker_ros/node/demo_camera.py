@@ -22,7 +22,7 @@ from sensor_msgs.msg import Image
 from std_msgs.msg import Header
 
 from tracker_ros import Box, InputError, TrackerError
-from tracker_ros.node.loopback import confine_to_loopback, make_room_for_images
+from tracker_ros.node.loopback import confine_to_loopback, use_large_image_profile
 from tracker_ros.node.plumbing import (
     EVENT_QOS,
     box_message,
@@ -121,7 +121,7 @@ def run_demo(
         tracker = subprocess.Popen([*command, "--params-file", str(folder / "demo.yaml")])
         cleanup.callback(tracker.wait)
         cleanup.callback(tracker.terminate)
-        make_room_for_images(folder)
+        use_large_image_profile(folder)
         rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
         cleanup.callback(rclpy.try_shutdown)
         node = Node("demo_camera")

@@ -5,6 +5,9 @@ from __future__ import annotations
 import os
 import secrets
 from pathlib import Path
+from xml.etree import ElementTree
+
+from tracker_ros.errors import TrackerError
 
 OUTWARD_SETTINGS = (
     "ROS_STATIC_PEERS",
@@ -13,22 +16,34 @@ OUTWARD_SETTINGS = (
     "FASTDDS_DEFAULT_PROFILES_FILE",
     "CYCLONEDDS_URI",
 )
-
-ROOMY_PROFILE = """<profiles xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">
-  <transport_descriptors><transport_descriptor>
-    <transport_id>roomy</transport_id><type>SHM</type><segment_size>33554432</segment_size>
-  </transport_descriptor></transport_descriptors>
-  <participant profile_name="camera" is_default_profile="true"><rtps>
-    <userTransports><transport_id>roomy</transport_id></userTransports>
-    <useBuiltinTransports>false</useBuiltinTransports>
-  </rtps></participant>
-</profiles>"""
+PROFILE = "config/fastdds_large_images.xml"
+NAMESPACE = "http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles"
 
 
-def make_room_for_images(folder: Path) -> None:
-    """For a camera's process, before its first node: Fast DDS's stock 512 kB loses large frames."""
-    (folder / "camera.xml").write_text(ROOMY_PROFILE)
+def use_large_image_profile(folder: Path) -> None:
+    """For a camera's process, before its first node: Fast DDS's stock 512 kB loses large frames.
+
+    It is the shipped profile without UDP, which would reach the network, and with half the
+    segment, which would fill a default Docker container's shared memory.
+    """
+    ElementTree.register_namespace("", NAMESPACE)
+    profile = ElementTree.parse(_shipped_profile())
+    udp = profile.findtext(".//{*}transport_descriptor[{*}type='UDPv4']/{*}transport_id")
+    for transports in profile.findall(".//{*}userTransports"):
+        transports[:] = [transport for transport in transports if transport.text != udp]
+    for size in profile.findall(".//{*}segment_size"):
+        size.text = str(int(size.text or 0) // 2)
+    profile.write(folder / "camera.xml")
     os.environ["FASTRTPS_DEFAULT_PROFILES_FILE"] = str(folder / "camera.xml")
+
+
+def _shipped_profile() -> Path:
+    """Beside the package in a checkout; under the prefix where pip or colcon installed it."""
+    for parent in Path(__file__).resolve().parents:
+        for path in (parent / PROFILE, parent / "share/tracker_ros" / PROFILE):
+            if path.is_file():
+                return path
+    raise TrackerError(f"{PROFILE} was not installed with the package; install it again")
 
 
 def confine_to_loopback(folder: Path) -> None:
