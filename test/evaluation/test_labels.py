@@ -35,6 +35,7 @@ def test_labels_read_the_same_however_they_were_saved(tmp_path, text):
         ("1,2,3,4,5,6,7,8\n", "labels.txt:1"),
         ("1,2,3,x\n1,2,3,4\n", "labels.txt:1"),
         ("1,2,3,4\nlost\n", "labels.txt:2"),
+        ("# a note\n#DIV/0!,2,3,4\n1,2,3,4\n", "labels.txt:2"),
         ("1,2,inf,4\n", "labels.txt:1"),
         ("x1,y1,x2,y2\n1,2,3,4\n", "must be x, y, w, h"),
         ("\n", "no boxes"),

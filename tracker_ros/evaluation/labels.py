@@ -14,6 +14,8 @@ from tracker_ros.errors import InputError
 MAX_LABEL_BYTES = 64 << 20
 BOX_COLUMNS = ["x", "y", "w", "h"]
 BOX_COLUMN_NAME = re.compile(r"c?[xywh]_?([0-2]|min|max)?|right|bottom")
+COMMENT = re.compile(r"#(?!N/A|NAME\?|(DIV/0|NULL|NUM|REF|VALUE)!)")
+"""A spreadsheet's error cell starts with # too."""
 COLUMN_ALIASES = {"left": "x", "top": "y", "width": "w", "height": "h"}
 
 
@@ -34,7 +36,7 @@ def read_rows(path: Path, columns: list[str]) -> tuple[np.ndarray, np.ndarray]:
     cells, lines, expected = array("d"), array("q"), ", ".join(columns)
     for number, line in enumerate(read_text(path).splitlines(), 1):
         fields = _split(line, len(columns))
-        if not fields or fields[0].startswith("#"):
+        if not fields or COMMENT.match(fields[0]):
             continue
         numbers = [value for value in map(_number, fields) if value is not None]
         if len(numbers) == len(fields) == len(columns) and not any(map(math.isinf, numbers)):
