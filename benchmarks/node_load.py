@@ -128,7 +128,9 @@ def overhead(rig, _args):
     rig.process.send_signal(signal.SIGINT)
     rig.process.wait()
     lines = [line.split(" ", 2) for line in rig.log.splitlines() if line.startswith("spans ")]
-    calls = {name: np.array(json.loads(spans))[-len(sent) :].T for _, name, spans in lines}
+    logged = {name: json.loads(spans) for _, name, spans in lines}
+    logged["_publish_answer"].pop()  # The empty box of the shutdown answers no image.
+    calls = {name: np.array(spans)[-len(sent) :].T for name, spans in logged.items()}
     arrived, answered, tracking = (
         calls["_on_image"][0],
         calls["_publish_answer"][1],
