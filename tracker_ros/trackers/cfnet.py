@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tracker_ros.frame import NOMINAL_PERIOD, Frame
+from tracker_ros.frame import Frame
 from tracker_ros.geometry import Box
 from tracker_ros.runtime.base import Runtime
 from tracker_ros.runtime.model import Model
-from tracker_ros.trackers.base import Calibration, Candidate, ShortTermTracker
-from tracker_ros.trackers.pyramid import Pyramid, PyramidSettings, PyramidState
+from tracker_ros.trackers.base import Calibration, Candidate
+from tracker_ros.trackers.pyramid import PyramidSettings, PyramidState, PyramidTracker
 from tracker_ros.trackers.rates import learning_rate
 
 
@@ -22,39 +22,33 @@ class CfnetSettings(PyramidSettings):
     """Low, because a filter also fits the background of its first view."""
 
 
-class Cfnet(ShortTermTracker[PyramidState]):
+class Cfnet(PyramidTracker):
     calibration = Calibration(-7.3, 4.0, 8.5, -1.5, -2.0, -5.0, -0.7)
+    _settings: CfnetSettings
 
     def __init__(self, model: Model, runtime: Runtime) -> None:
-        self._settings, self._runtime = model.settings_as(CfnetSettings), runtime
-        self._pyramid = Pyramid(runtime, self._settings)
+        super().__init__(model.settings_as(CfnetSettings), runtime)
 
     def start(self, frame: Frame, box: Box) -> PyramidState:
-        state = self._pyramid.show_first_view(frame, box)
-        self._learn(state, box, self._pyramid.window_for(box), rate=1.0)
-        self._pyramid.measure_first_view(state)
+        state = self._show_first_view(frame, box)
+        self._learn(state, box, self._window_for(box), rate=1.0)
+        self._measure_first_view(state)
         return state
-
-    def locate(
-        self, state: PyramidState, frame: Frame, prior: Box, seconds: float = NOMINAL_PERIOD
-    ) -> list[Candidate]:
-        return self._pyramid.search(state, frame, prior, seconds)
 
     def _update(
         self, state: PyramidState, frame: Frame, candidate: Candidate, seconds: float
     ) -> None:
         rate = learning_rate(self._settings.template_rate, seconds)
-        self._pyramid.crop.show(frame, candidate.window, state.fill)
+        self._crop.show(frame, candidate.window, state.fill)
         self._learn(state, candidate.box, candidate.window, rate)
 
     def _learn(self, state: PyramidState, box: Box, window: Box, rate: float) -> None:
         """From the pyramid's crop that is nearest in size, which spares the network a pass."""
-        pyramid = self._pyramid
-        level = int(np.argmin(abs(pyramid.factors - pyramid.window_for(box).w / window.w)))
+        level = int(np.argmin(abs(self._factors - self._window_for(box).w / window.w)))
         self._runtime.run(
             "learn",
             state.device,
-            level=np.arange(len(pyramid.factors)) == level,
-            box=pyramid.crop.as_input(box, window, pyramid.factors[level]),
+            level=np.arange(len(self._factors)) == level,
+            box=self._crop.as_input(box, window, self._factors[level]),
             rate=[rate],
         )

@@ -9,10 +9,10 @@ from functools import cache
 import cv2
 import numpy as np
 
-from tracker_ros.frame import Frame
+from tracker_ros.frame import NOMINAL_PERIOD, Frame
 from tracker_ros.geometry import Box
 from tracker_ros.runtime.base import Runtime
-from tracker_ros.trackers.base import Candidate, TrackerState
+from tracker_ros.trackers.base import Candidate, ShortTermTracker, TrackerState
 from tracker_ros.trackers.peaks import find_peaks
 from tracker_ros.trackers.rates import compounded
 from tracker_ros.trackers.search_crop import CropSettings, SearchCrop, padding_colour
@@ -39,36 +39,36 @@ class PyramidState(TrackerState):
     """The response that scores 1."""
 
 
-class Pyramid:
-    def __init__(self, runtime: Runtime, settings: PyramidSettings) -> None:
+class PyramidTracker(ShortTermTracker[PyramidState]):
+    def __init__(self, settings: PyramidSettings, runtime: Runtime) -> None:
         self._runtime, self._settings = runtime, settings
         levels = np.arange(settings.scales) - settings.scales // 2
-        self.factors = settings.scale_step**levels
+        self._factors = settings.scale_step**levels
         self._penalties = np.where(levels == 0, 1.0, settings.scale_penalty)
-        self.crop = SearchCrop(runtime, settings, self.factors.tolist())
+        self._crop = SearchCrop(runtime, settings, self._factors.tolist())
 
-    def window_for(self, box: Box) -> Box:
+    def _window_for(self, box: Box) -> Box:
         context = (box.w + box.h) / 2
         exemplar = math.sqrt((box.w + context) * (box.h + context))
         side = exemplar * self._settings.crop / (2 * self._settings.target)
         return Box.around(*box.centre, side, side)
 
-    def show_first_view(self, frame: Frame, box: Box) -> PyramidState:
+    def _show_first_view(self, frame: Frame, box: Box) -> PyramidState:
         """A state that has learned nothing yet."""
         fill = padding_colour(self._settings, frame)
-        self.crop.show(frame, self.window_for(box), fill)
+        self._crop.show(frame, self._window_for(box), fill)
         return PyramidState(device=self._runtime.new_state(), fill=fill, updated=frame.stamp)
 
-    def measure_first_view(self, state: PyramidState) -> None:
+    def _measure_first_view(self, state: PyramidState) -> None:
         """Responses have no fixed scale, so scores are shares of the first view's own."""
         peak = float(self._runtime.run("locate", state.device)["responses"].max())
         state.full_response = max(self._settings.full_score * peak, 1e-6)
 
-    def search(
-        self, state: PyramidState, frame: Frame, prior: Box, seconds: float
+    def locate(
+        self, state: PyramidState, frame: Frame, prior: Box, seconds: float = NOMINAL_PERIOD
     ) -> list[Candidate]:
-        settings, window = self._settings, self.window_for(prior)
-        self.crop.show(frame, window, state.fill)
+        settings, window = self._settings, self._window_for(prior)
+        self._crop.show(frame, window, state.fill)
         responses = self._runtime.run("locate", state.device)["responses"]
         side = responses.shape[-1] * settings.stride
         cells = side // UPSAMPLED_STRIDE
@@ -77,7 +77,7 @@ class Pyramid:
         # A penalty would reward a change of scale if the peaks were negative.
         peaks = np.array([max(float(response.max()), 1e-9) for response in maps])
         level = int(np.argmax(peaks * self._penalties))
-        response, factor = maps[level], float(self.factors[level])
+        response, factor = maps[level], float(self._factors[level])
 
         raised = response - response.min()
         influence = settings.window_influence

@@ -2,31 +2,25 @@
 
 from __future__ import annotations
 
-from tracker_ros.frame import NOMINAL_PERIOD, Frame
+from tracker_ros.frame import Frame
 from tracker_ros.geometry import Box
 from tracker_ros.runtime.base import Runtime
 from tracker_ros.runtime.model import Model
-from tracker_ros.trackers.base import Calibration, Candidate, ShortTermTracker
-from tracker_ros.trackers.pyramid import Pyramid, PyramidSettings, PyramidState
+from tracker_ros.trackers.base import Calibration, Candidate
+from tracker_ros.trackers.pyramid import PyramidSettings, PyramidState, PyramidTracker
 
 
-class Siamfc(ShortTermTracker[PyramidState]):
+class Siamfc(PyramidTracker):
     calibration = Calibration(-6.9, 4.0, 8.0, -1.5, -2.0, -5.0, -0.7)
 
     def __init__(self, model: Model, runtime: Runtime) -> None:
-        self._settings, self._runtime = model.settings_as(PyramidSettings), runtime
-        self._pyramid = Pyramid(runtime, self._settings)
+        super().__init__(model.settings_as(PyramidSettings), runtime)
 
     def start(self, frame: Frame, box: Box) -> PyramidState:
-        state = self._pyramid.show_first_view(frame, box)
+        state = self._show_first_view(frame, box)
         self._runtime.run("learn", state.device)
-        self._pyramid.measure_first_view(state)
+        self._measure_first_view(state)
         return state
-
-    def locate(
-        self, state: PyramidState, frame: Frame, prior: Box, seconds: float = NOMINAL_PERIOD
-    ) -> list[Candidate]:
-        return self._pyramid.search(state, frame, prior, seconds)
 
     def _update(
         self, state: PyramidState, frame: Frame, candidate: Candidate, seconds: float
