@@ -3,6 +3,7 @@
   ros__parameters:
     tracker: recrn
     model: ""
+    redetector: ""
     backend: auto
     threads: 1
     image_transport: raw
@@ -10,6 +11,7 @@
     autostart: true
     lost_threshold: 0.3
     lost_timeout: 60.0
+    reacquire: anywhere
     silence_timeout: 1.0
     image_geometry: auto
     target_frame: ""

@@ -19,6 +19,7 @@ TOPICS = {
 PARAMETERS = {
     "tracker": (str, "The method: recrn, cacf, siamfc, cfnet, cttrack or sam2."),
     "model": (str, "A model folder to use instead of the shipped one."),
+    "redetector": (str, "A trained re-detector's folder, to propose places to the search."),
     "backend": (str, "auto, tensorrt or cpu."),
     "threads": (int, "Threads for the CPU back end."),
     "image_transport": (str, "raw or compressed."),
@@ -26,6 +27,7 @@ PARAMETERS = {
     "init_box": (str, "[x, y, w, h] on the first image."),
     "lost_threshold": (float, "The score below which the target is lost."),
     "lost_timeout": (float, "Seconds to search for a lost target; 0 is for ever."),
+    "reacquire": (str, "Where a lost target may be taken up again: anywhere, nearby or never."),
     "autostart": (bool, "false waits for a lifecycle manager."),
     "use_sim_time": (bool, "Follow /clock."),
 }

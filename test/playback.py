@@ -36,7 +36,12 @@ class Playback:
 
     def __init__(self, tracker=None, **settings):
         self.now, self.tracker = 0.0, tracker or ScriptedTracker()
-        self.settings = {"silence_timeout": 1.0, "lost_threshold": 0.3, "lost_timeout": 60.0}
+        self.settings = {
+            "silence_timeout": 1.0,
+            "lost_threshold": 0.3,
+            "lost_timeout": 60.0,
+            "reacquire": "anywhere",
+        }
         self.settings |= settings
         self.pipeline = Pipeline(self.settings, lambda: self.now)
         self.meanwhile, self.tracked_times, self._outputs = lambda: None, [], []

@@ -14,6 +14,7 @@ from tracker_ros import Box
 from tracker_ros.cli.main import main
 from tracker_ros.evaluation.labels import read_boxes
 from tracker_ros.media.video import Video, VideoWriter
+from tracker_ros.runtime.model import SHIPPED
 
 BOXES = [*walk(12), *[None] * 8]
 BOX = "--box=100,150,56,56"
@@ -70,6 +71,24 @@ def test_track_reads_a_bag(folder, tmp_path, capsys, storage):
     for source, topic in ((bag, "/raw"), (next(bag.glob("bag*")), "small")):
         assert main(["track", str(source), BOX, "--topic", topic]) == 0
         assert_tracked(capsys.readouterr().out)
+
+
+@pytest.mark.parametrize(("reacquire", "is_found"), [("anywhere", True), ("never", False)])
+def test_track_takes_a_target_up_again_only_if_it_may(tmp_path, capsys, reacquire, is_found):
+    write_sequence(tmp_path / "back", [*BOXES, *[BOXES[11]] * 20])
+    assert main(["track", str(tmp_path / "back"), BOX, f"--reacquire={reacquire}"]) == 0
+    assert ("redetected" in capsys.readouterr().out) == is_found
+
+
+@pytest.mark.parametrize("command", ["track", "eval", "bench"])
+def test_a_wrong_search_option_is_named(folder, tmp_path, capsys, command):
+    given = {"track": [str(folder), BOX], "eval": [str(folder)], "bench": ["--size=480p"]}
+    arguments = [command, *given[command], f"--out={tmp_path / 'out'}"]
+    assert main([*arguments, f"--redetector={SHIPPED / 'cacf'}"]) == 1
+    assert "not a redetector model" in capsys.readouterr().err
+    with pytest.raises(SystemExit):
+        main([*arguments, "--reacquire=always"])
+    assert "invalid choice: 'always'" in capsys.readouterr().err
 
 
 def test_a_refused_track_loses_no_file(folder, tmp_path, capsys):

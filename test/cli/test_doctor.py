@@ -1,12 +1,16 @@
 import os
+import shutil
 import subprocess
 import sys
 
 import numpy as np
 import pytest
 
+from tracker_ros.cli.checkup.environment import Environment
 from tracker_ros.cli.checkup.trackers import judged
 from tracker_ros.cli.checkup.trial import run_trial
+from tracker_ros.cli.main import main
+from tracker_ros.runtime import model
 from tracker_ros.runtime.library import MODULES
 
 MISSING = "raise ModuleNotFoundError(name=__name__)"
@@ -40,6 +44,18 @@ def test_the_tensorrt_in_use_is_named_or_why_there_is_none(tmp_path, standard, r
         (tmp_path / f"{module}.py").write_text(code)
     (tmp_path / "cv2.py").write_text(MISSING)  # Spares the trials.
     assert expected in " ".join(doctor(PYTHONPATH=str(tmp_path))[1].split())
+
+
+def test_a_damaged_identity_model_is_one_fault(tmp_path, monkeypatch, capsys):
+    shipped = shutil.copytree(model.SHIPPED, tmp_path / "models")
+    (shipped / "identity" / "scan.onnx").unlink()
+    monkeypatch.setattr(model, "SHIPPED", shipped)
+    monkeypatch.setattr(Environment, "findings", lambda self: iter(()))
+    assert main(["doctor"]) == 1
+    fault, fix = capsys.readouterr().out.splitlines()
+    assert fault.split()[:2] == ["FAULT", "identity"]
+    assert "scan.onnx is missing" in fault
+    assert "reinstall" in fix
 
 
 def test_broken_libraries_and_colcons_interpreter_are_named_with_their_fixes(tmp_path):

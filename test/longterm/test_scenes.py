@@ -13,6 +13,7 @@ import tracker_ros
 from tracker_ros import Box, InputError
 from tracker_ros.media import scenes
 from tracker_ros.runtime.cpu import CpuRuntime
+from tracker_ros.runtime.model import Model
 from tracker_ros.trackers.base import Candidate
 
 BLACK = np.zeros((*SIZE[::-1], 3), np.uint8)
@@ -182,13 +183,26 @@ def test_a_fast_blurred_pan_with_half_the_frames_dropped(fresh):
 
 
 def test_confident_drift_onto_background_is_caught(tracker, monkeypatch):
-    def drift(state, frame, prior):
-        return [Candidate(prior.shifted(4, -1), 1.0, prior.window(4))]
+    def drift(state, frame, prior, seconds):
+        box = START.shifted(4 * len(results), -len(results))
+        return [Candidate(box, 1.0, box.window(4))]
 
-    monkeypatch.setattr(tracker._tracker, "locate", drift)
-    results = feed(tracker, [scene(START)] * 30)
+    monkeypatch.setattr(tracker.models.tracker, "locate", drift)
+    results = []
+    for _ in range(30):
+        results.append(tracker.update(scene(START)))
     assert all(result.box.overlap(START) > 0 for result in results if result.box)
     assert "lost" in events(results)
+
+
+def test_a_tracker_that_drifts_from_its_prior_is_brought_back(tracker, monkeypatch):
+    def drift(state, frame, prior, seconds):
+        return [Candidate(prior.shifted(4, -1), 1.0, prior.window(4))]
+
+    monkeypatch.setattr(tracker.models.tracker, "locate", drift)
+    results = feed(tracker, [scene(START)] * 30)
+    assert all(result.box.overlap(START) > 0 for result in results if result.box)
+    assert any(result.box for result in results[-5:])
 
 
 @pytest.mark.parametrize("size", [SIZE, (3840, 2160)])
@@ -208,15 +222,15 @@ def test_searching_learns_nothing_and_its_cost_is_flat_and_bounded(name, fresh, 
     for _ in range(60):
         calls.clear()
         assert fresh.update(empty).box is None
-        scans = calls["scan"] + calls["scan_small"]
+        scans = calls["scan"]
         assert scans <= 2
         assert name not in ("cacf", "recrn") or scans + calls["locate"] <= 1
-        assert name != "cacf" or not calls["scan"]
         assert calls["locate"] <= 1
         assert not calls["learn"]
     retained, _ = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert retained < 400_000
+    assert np.prod(Model.load("identity").settings["tile"]) <= 192**2
 
 
 def test_the_search_stops_after_the_timeout(tracker):

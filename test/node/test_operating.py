@@ -5,13 +5,14 @@ from pathlib import Path
 
 import pytest
 import yaml
-from drawn import START, scene
+from drawn import START, scene, walk
 from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState, GetState
 from rcl_interfaces.srv import DescribeParameters
 from rig import Rig, box_of
 
 from tracker_ros.node.settings import PARAMETERS
+from tracker_ros.runtime.model import SHIPPED
 
 ROOT = Path(__file__).parents[2]
 
@@ -24,6 +25,8 @@ ROOT = Path(__file__).parents[2]
         ({"threads": "many"}, "threads must be a whole number from 1 to 64"),
         ({"init_box": [1, 2, 3]}, "four numbers"),
         ({"model": "/nowhere"}, "not a model folder"),
+        ({"reacquire": "always"}, "reacquire must be one of anywhere, nearby, never"),
+        ({"redetector": SHIPPED / "recrn"}, "holds a recrn model, not a redetector model"),
         ({"backend": "tensorrt"}, "the tracker cannot start"),
     ],
 )
@@ -60,6 +63,25 @@ def test_parameters_change_while_running_or_say_why_not(start):
 
     described = rig.call(DescribeParameters, "tracker/describe_parameters", names=list(PARAMETERS))
     assert all(descriptor.description for descriptor in described.descriptors)
+
+
+def test_reacquire_changes_while_running_and_a_wrong_value_keeps_the_target(start):
+    code = (
+        "from tracker_ros.longterm.redetector import Redetector as R; describe = R.describe\n"
+        "R.describe = lambda *args: print('re-detector ran', flush=True) or describe(*args)"
+    )
+    rig = start(code, reacquire="never", redetector=SHIPPED / "redetector").begin()
+    assert "re-detector ran" in rig.log
+    assert "one of anywhere, nearby, never" in rig.set("reacquire", "always").reason
+    assert "unconfigured" in rig.set("redetector", "").reason
+    assert all(rig.step(scene(box)) for box in walk(10, dx=1))
+    assert rig.event_names == ["initialized"]
+
+    assert not [rig.step(scene()) for _ in range(8)][-1]
+    assert not any(rig.step(scene(START)) for _ in range(20))
+    assert rig.set("reacquire", "anywhere").successful
+    assert any(rig.step(scene(START)) for _ in range(20))
+    assert rig.wait_for_event("redetected")["target_id"] == "1"
 
 
 def test_a_manager_can_run_the_lifecycle_twice(start):

@@ -8,7 +8,7 @@ from drawn import START, encode, scene
 from playback import Playback
 
 import tracker_ros
-from tracker_ros.longterm.track import GAP_SECONDS
+from tracker_ros.longterm.timeline import GAP_SECONDS
 
 
 def place(seconds):

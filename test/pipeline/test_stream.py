@@ -27,9 +27,10 @@ def raising(error):
 def test_the_newest_image_is_taken_and_the_settings_are_current():
     play = Playback().begin()
     newest = [play.send() for _ in range(4)][-1]
-    play.settings["lost_timeout"] = 5.0
+    play.settings |= {"lost_timeout": 5.0, "reacquire": "nearby"}
     assert [play.step(), play.step()] == [True, False]
     assert (play.answers[-1].capture, play.tracker.lost_timeout) == (newest, 5.0)
+    assert play.tracker.reacquire == "nearby"
 
 
 def test_the_trackers_state_decides_about_a_loss_and_not_its_box():

@@ -167,6 +167,34 @@ def test_after_the_build_command_a_start_builds_nothing(trt, capsys):
     assert trt.built == []
 
 
+def test_the_build_command_builds_a_redetector_only_if_it_is_named(trt, capsys):
+    folder = Model.load("redetector").folder
+    for options, more in (([], []), ([f"--redetector={folder}"], ["redetector"])):
+        assert main(["build", "--tracker=cacf", *options]) == 0
+        lines = capsys.readouterr().out.splitlines()[:-1]
+        assert [line.split(":")[0] for line in lines] == ["cacf", "identity", *more]
+    trt.built.clear()
+    tracker_ros.create("cacf", backend="tensorrt", redetector=folder)
+    assert trt.built == []
+
+
+def test_only_the_model_whose_engines_are_refused_falls_back(trt, caplog):
+    def spoil_identity(message):
+        trt.distortion = lambda has_tf32: 1.1 if "identity" in message else 1
+
+    tracker = tracker_ros.create("cacf", progress=spoil_identity)
+    assert tracker.backend == "tensorrt+cpu"
+    assert "identity runs on the CPU" in caplog.text
+    spoil_identity("")
+    trt.cuda.replays = 0
+    tracker.init(scene(START), START)
+    assert all(tracker.update(scene(box)).box.overlap(box) > 0.7 for box in walk(6))
+    assert trt.cuda.replays
+    tracker.close()
+    with pytest.raises(BackendError, match="identity engines are refused"):
+        tracker_ros.create("cacf", backend="tensorrt", progress=spoil_identity)
+
+
 def test_changed_weights_get_new_engines(trt, tmp_path):
     folder = shutil.copytree(Model.load("recrn").folder, tmp_path / "model")
     with (folder / "weights.bin").open("ab") as weights:

@@ -14,6 +14,8 @@ import tracker_ros
 from tracker_ros.evaluation.metrics import Run
 from tracker_ros.evaluation.sequences import find_sequences
 from tracker_ros.media import scenes
+from tracker_ros.runtime.backends import open_runtime
+from tracker_ros.runtime.model import Model
 from tracker_ros.training.half_precision import to_half
 
 
@@ -33,6 +35,11 @@ def test_squares_stay_in_fp32():
     assert run_in_half("{p = MatMul(x, x) y = Mul(p, p)}", 20) == 160_000
 
 
+@pytest.mark.parametrize("kind", ["identity", "redetector"])
+def test_the_long_term_layers_models_pass_the_check_in_fp16(trt, kind):
+    assert open_runtime(Model.load(kind), "tensorrt").precision == "fp16"
+
+
 def agreed_events(monkeypatch, name, images, truth, period):
     def closed_loop(backend):
         tracker = tracker_ros.create(name, backend=backend)
@@ -45,7 +52,7 @@ def agreed_events(monkeypatch, name, images, truth, period):
     _, events, auc = closed_loop("cpu")
     fake_gpu.install(monkeypatch)
     tracker, half_events, half_auc = closed_loop("tensorrt")
-    # These two are all FP32; only their re-detector is not.
+    # These two are all FP32; only their identity model is not.
     assert [r.precision for r in tracker.runtimes] == [
         "fp32" if name in ("cacf", "cfnet") else "fp16",
         "fp16",

@@ -8,6 +8,7 @@ from drawn import START, scene, walk
 
 import tracker_ros
 from tracker_ros.cli.main import main
+from tracker_ros.longterm.weights import Weights
 from tracker_ros.networks.recrn import Recrn
 from tracker_ros.runtime.cpu import CpuRuntime
 from tracker_ros.runtime.model import Model
@@ -18,10 +19,30 @@ from tracker_ros.training.networks import NETWORKS, load_network
 
 @pytest.mark.parametrize("kind", NETWORKS)
 def test_exporting_again_gives_the_shipped_model(tmp_path, kind):
-    assert main(["export", kind, f"--out={tmp_path}"]) == 0
+    source = [f"--from={Model.load(kind).folder}"] if kind == "identity" else []  # No download.
+    assert main(["export", kind, *source, f"--out={tmp_path}"]) == 0
     exported, shipped = Model.load(kind, tmp_path), Model.load(kind)
     assert (exported.settings, exported.graphs) == (shipped.settings, shipped.graphs)
     assert find_mismatch(CpuRuntime(exported), shipped.check_file) is None
+
+
+@pytest.mark.slow
+def test_the_shipped_identity_model_is_the_imagenet_weights(tmp_path):
+    assert main(["export", "identity", f"--out={tmp_path}"]) == 0
+    exported, shipped = Model.load("identity", tmp_path), Model.load("identity")
+    assert find_mismatch(CpuRuntime(exported), shipped.check_file) is None
+    assert (tmp_path / "card.txt").read_text() == (shipped.folder / "card.txt").read_text()
+
+
+def test_a_decision_goes_with_its_weights_and_with_no_others(tmp_path):
+    old, new = shutil.copytree(Model.load("cacf").folder, tmp_path / "old"), tmp_path / "new"
+    Weights.of(Model.load("cacf")).write(old / "decision.json", {"sequences": "ours"})
+    decision = (old / "decision.json").read_bytes()
+    for out in (new, old):
+        assert main(["export", "cacf", f"--from={old}", f"--out={out}"]) == 0
+        assert (out / "decision.json").read_bytes() == decision
+    assert main(["export", "cacf", f"--out={new}"]) == 0
+    assert not (new / "decision.json").exists()
 
 
 @pytest.mark.parametrize("kind", NETWORKS)

@@ -1,5 +1,6 @@
 import copy
 import dataclasses
+import shutil
 
 import cv2
 import numpy as np
@@ -9,6 +10,7 @@ from drawn import ROBOT, START, scene, walk, write_sequence
 
 import tracker_ros
 from tracker_ros.cli.main import main
+from tracker_ros.longterm.weights import Weights
 from tracker_ros.media import scenes
 from tracker_ros.runtime.model import Model
 from tracker_ros.training import loop, scoring
@@ -105,6 +107,19 @@ def test_fine_tuning_ends_in_a_model_that_tracks_and_has_a_card(data, tmp_path, 
     tracker = tracker_ros.create(kind, model=tmp_path, backend="cpu")
     tracker.init(scene(START), START)
     assert all(tracker.update(scene(box)).box.overlap(box) > 0.6 for box in walk(10))
+
+
+def test_new_weights_get_no_decision_of_older_ones(data, tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(loop, "VALIDATION_BATCHES", 1)
+    monkeypatch.setattr(scoring, "PAIRS", 10)
+    shipped, out = Model.load("cfnet"), tmp_path / "out"
+    source = shutil.copytree(shipped.folder, tmp_path / "source")
+    for steps, calibrated in ((1, source), (2, out)):
+        Weights.of(shipped).write(calibrated / "decision.json", {})
+        assert train("cfnet", data, out, f"--from={source}", f"--steps={steps}") == 0
+        assert not (out / "decision.json").exists()
+    assert (source / "decision.json").exists()
+    assert f"tracker-ros calibrate cfnet SEQUENCES --model {out}" in capsys.readouterr().out
 
 
 def test_a_run_is_never_mixed_with_another(data, tmp_path, capsys):

@@ -42,6 +42,11 @@ def _findings(only: list[str] | None) -> Iterator[Finding]:
 
     if unknown := set(only or ()) - set(TRACKERS):
         raise InputError(f"unknown tracker {min(unknown)!r}; choose from {', '.join(TRACKERS)}")
+    try:
+        Model.load("identity")
+    except InputError as error:
+        yield Finding("identity", str(error), "every tracker needs it: reinstall tracker_ros", True)
+        return
     for name in only or TRACKERS:
         try:
             Model.load(name)

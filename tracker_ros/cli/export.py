@@ -1,4 +1,4 @@
-"""Write a model folder: sam2's from its published weights, or another from a checkpoint."""
+"""Write a model folder: from published weights, a checkpoint or another model folder."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from tracker_ros.trackers.registry import EXPORTED, TRACKERS
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("name", choices=[*TRACKERS, "redetector"])
+    parser.add_argument("name", choices=[*TRACKERS, "identity", "redetector"])
     parser.add_argument(
         "--out",
         type=Path,
@@ -24,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         dest="source",
         type=Path,
         metavar="MODEL",
-        help="take its weights; default: the shipped model's",
+        help="take its weights; default: the shipped model's, or for identity the ImageNet ones",
     )
     source.add_argument(
         "--checkpoint",
@@ -36,7 +36,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from tracker_ros.training.export import export_model
-    from tracker_ros.training.networks import import_network, load_network, stored_settings
+    from tracker_ros.training.networks import (
+        identity_network,
+        import_network,
+        load_network,
+        stored_settings,
+    )
 
     out = args.out
     if not out and args.name in EXPORTED:
@@ -45,11 +50,14 @@ def run(args: argparse.Namespace) -> None:
         raise InputError(f"{out} exists; name it with --out to replace it")
     if args.checkpoint:
         export_model(args.name, *import_network(args.name, args.checkpoint), out)
+    elif args.name == "identity" and not args.source:
+        export_model(args.name, *identity_network(), out)
     else:
         export_model(
             args.name,
             *load_network(args.name, args.source),
             out,
             stored_settings(args.name, args.source),
+            calibrated_in=args.source,
         )
     print(f"Wrote {out}")

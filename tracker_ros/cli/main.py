@@ -9,7 +9,18 @@ from importlib import import_module
 
 from tracker_ros import TrackerError, __version__
 
-COMMANDS = ("demo", "track", "select", "eval", "bench", "train", "export", "build", "doctor")
+COMMANDS = (
+    "demo",
+    "track",
+    "select",
+    "eval",
+    "bench",
+    "train",
+    "calibrate",
+    "export",
+    "build",
+    "doctor",
+)
 NEEDS_TRAIN = 'pip install ".[train]" in a checkout'
 NEEDS_ROS = "source a ROS 2 installation, or run `make setup` in a checkout"
 REMEDIES = {

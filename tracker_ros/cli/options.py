@@ -12,8 +12,7 @@ from typing import Any
 from tracker_ros import Box, InputError, Tracker
 from tracker_ros.evaluation.peers import PEERS, Peer
 from tracker_ros.geometry import parse_box
-from tracker_ros.longterm.judge import DEFAULT_LOST_THRESHOLD
-from tracker_ros.longterm.tracker import DEFAULT_LOST_TIMEOUT
+from tracker_ros.longterm.settings import REACQUIRE, Settings
 from tracker_ros.runtime.backends import BACKENDS
 from tracker_ros.trackers.registry import DEFAULT_TRACKER, TRACKERS
 
@@ -33,16 +32,32 @@ def add_tracker_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--lost-threshold",
         type=float,
-        default=DEFAULT_LOST_THRESHOLD,
+        default=Settings.lost_threshold,
         metavar="SCORE",
         help="the target is lost below it; default: %(default)s",
     )
     parser.add_argument(
         "--lost-timeout",
         type=float,
-        default=DEFAULT_LOST_TIMEOUT,
+        default=Settings.lost_timeout,
         metavar="SECONDS",
         help="how long to search, 0 for ever; default: %(default)s",
+    )
+    parser.add_argument(
+        "--reacquire",
+        choices=REACQUIRE,
+        default=Settings.reacquire,
+        help="where a lost target may be taken up again; default: %(default)s",
+    )
+    add_redetector(parser)
+
+
+def add_redetector(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--redetector",
+        type=Path,
+        metavar="DIR",
+        help="a trained re-detector's folder, to propose places to the search; default: none",
     )
 
 
@@ -61,8 +76,9 @@ def add_contenders(parser: argparse.ArgumentParser, default: str) -> None:
 
 
 def tracker_options(args: argparse.Namespace) -> dict[str, Any]:
-    names = "backend", "threads", "lost_threshold", "lost_timeout"
-    return {"model": str(args.model or "")} | {name: getattr(args, name) for name in names}
+    names = "backend", "threads", "lost_threshold", "lost_timeout", "reacquire"
+    folders = {name: str(getattr(args, name) or "") for name in ("model", "redetector")}
+    return folders | {name: getattr(args, name) for name in names}
 
 
 def contender_maker(name: str, args: argparse.Namespace) -> Callable[[], Tracker | Peer]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import shlex
 from pathlib import Path
 
 from tracker_ros import InputError
@@ -49,3 +50,9 @@ def run(args: argparse.Namespace) -> None:
     names = "source", "steps", "seed", "terms", "decoder", "threads", "compiled"
     train_model(args.name, args.data, args.out, **{name: getattr(args, name) for name in names})
     print(f"Wrote {args.out}")
+    folder = shlex.quote(str(args.out))
+    if args.name == "redetector":
+        print(f"To search with it, give `--redetector {folder}`, or the node's `redetector`.")
+    else:
+        print("Lost and found use the shipped decision weights until you fit them to this model:")
+        print(f"  tracker-ros calibrate {args.name} SEQUENCES --model {folder}")

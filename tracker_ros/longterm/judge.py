@@ -1,68 +1,120 @@
-"""Decides from a run of scores when the target is lost and when it is found again."""
+"""Turns an observation into evidence, and has the decision weigh it."""
 
 from __future__ import annotations
 
-from tracker_ros.errors import InputError
+import math
+from collections.abc import Callable
+from typing import NamedTuple
 
-DEFAULT_LOST_THRESHOLD = 0.3
-PATIENCE = 1.6
-"""Doubt that ends a track. A frame adds up to 1, so one bad frame never does."""
-LEAST_DOUBT = 0.33
-RELIEF = 0.5
-RESUME_MARGIN = 0.3
-"""Resuming needs a score this share of the way from the threshold to 1."""
-CONFIRMATIONS = 3
-MOST_CONFIRMATIONS = 12
-RELAPSE_SECONDS = 1.0
+from tracker_ros.frame import Frame
+from tracker_ros.geometry import Box
+from tracker_ros.longterm.decision import Phase, decide
+from tracker_ros.longterm.evidence import Evidence
+from tracker_ros.longterm.memory import Memory
+from tracker_ros.longterm.motion import Motion
+from tracker_ros.longterm.neighbours import Neighbours
+from tracker_ros.longterm.observer import Observation
+from tracker_ros.longterm.settings import Settings
+from tracker_ros.longterm.timeline import Step
+from tracker_ros.longterm.weights import Weights
+
+RECENT_SECONDS = 0.12
+"""A younger view resembles whatever the box is on, right or wrong."""
+FAST_ROLL = 0.4
+"""In radians, within about `CUT_SECONDS`."""
+CONTEST_SECONDS, CUT_SECONDS = 1.5, 0.5
+"""How long a strong runner-up, and a frame that shared nothing with the last, are remembered."""
+
+
+class Verdict(NamedTuple):
+    observation: Observation
+    evidence: Evidence
+    phase: Phase
+
+
+Supervisor = Callable[[Box, Evidence, Phase, Phase], Phase]
+"""Sees each box, its evidence and the phases before and after it, and may overrule the latter."""
 
 
 class Judge:
-    def __init__(self, threshold: float = DEFAULT_LOST_THRESHOLD) -> None:
-        self.threshold = threshold
-        self.reset()
+    def __init__(
+        self, weights: Weights, settings: Settings, memory: Memory, neighbours: Neighbours
+    ) -> None:
+        self._weights, self.settings = weights, settings
+        self._memory, self._neighbours = memory, neighbours
+        self._contest = self._cut = self._roll = self._continuity = 0.0
 
-    @property
-    def threshold(self) -> float:
-        return self._threshold
+    def advance(self, step: Step, is_lost: bool) -> None:
+        self._roll = self._roll * math.exp(-step.seconds / CUT_SECONDS) + step.move.roll
+        self._cut *= 1.0 if is_lost else math.exp(-step.seconds / CUT_SECONDS)
+        rate = 1 - math.exp(-step.seconds / CUT_SECONDS)
+        self._continuity += rate * ((not step.is_cut) - self._continuity)
+        if step.is_cut or step.is_gap:
+            self._cut = 1.0
 
-    @threshold.setter
-    def threshold(self, value: float) -> None:
-        if not 0 <= value < 1:
-            raise InputError(f"lost_threshold must be at least 0 and below 1, not {value}")
-        self._threshold = value
+    def note_tracked(self, observation: Observation, seconds: float) -> None:
+        rival = max((other.score for other in observation.runners_up), default=0.0)
+        self._contest = max(self._contest * math.exp(-seconds / CONTEST_SECONDS), rival)
 
-    @property
-    def resume_threshold(self) -> float:
-        return self.threshold + RESUME_MARGIN * (1 - self.threshold)
+    def note_resumed(self) -> None:
+        self._cut = 0.0
 
-    def reset(self) -> None:
-        self.lost_since: float | None = None
-        self._resumed_at = -float("inf")
-        self._doubt, self._streak, self._needed = 0.0, 0, CONFIRMATIONS
+    def judge(self, frame: Frame, seen: Observation, phase: Phase, seconds: float) -> Verdict:
+        evidence = self._evidence(frame, seen, phase.is_lost)
+        return Verdict(
+            seen, evidence, decide(phase, evidence, seconds, self._weights, self.settings)
+        )
 
-    def step(self, score: float, now: float) -> str | None:
-        """Takes one frame's score and gives the event that it causes, if any."""
-        if self.lost_since is not None:
-            self._streak = self._streak + 1 if score >= self.resume_threshold else 0
-            if self._streak < self._needed:
-                return None
-            self.lost_since, self._resumed_at = None, now
-            return "redetected"
-        if score >= self.threshold:
-            self._doubt = max(self._doubt - RELIEF, 0.0)
-            return None
-        self._doubt += max(1 - score / self.threshold, LEAST_DOUBT)
-        return self.lose(now) if self._doubt >= PATIENCE else None
+    def reach(self, anchor: Motion, now: float) -> float:
+        """How far from the expected place the target can be, in target sizes."""
+        checkpoint = self._memory.checkpoint
+        # It may have stopped, or set off.
+        speed = abs(checkpoint.motion.place.velocity) / anchor.size + 0.5
+        return 0.5 + 3 * anchor.spread + speed * (now - checkpoint.stamp)
 
-    def lose(self, now: float) -> str | None:
-        if self.lost_since is not None:
-            return None
-        # A find that did not last makes the next one wait longer, so events cannot chatter.
-        relapsed = now - self._resumed_at < RELAPSE_SECONDS
-        self._needed = min(2 * self._needed, MOST_CONFIRMATIONS) if relapsed else CONFIRMATIONS
-        self.lost_since, self._doubt, self._streak = now, 0.0, 0
-        return "lost"
+    def _evidence(self, frame: Frame, seen: Observation, is_lost: bool) -> Evidence:
+        memory, box, now = self._memory, seen.box, frame.stamp
+        score, similarity = seen.candidate.score, seen.similarity
+        usual = memory.checkpoint.habits if memory.checkpoint.habits.seconds else memory.habits
+        centred = memory.identity.centred(seen.descriptor)
+        gallery = memory.identity.gallery_cosines(centred)
+        anchor = memory.anchor(now)
+        claims = self._neighbours.claims(box, centred, anchor)
+        distance, deviation = (
+            box.distance(anchor.box) / anchor.size,
+            min(anchor.distance(box) / 5, 1),
+        )
+        turned = 2 * abs(memory.camera - memory.checkpoint.camera) / frame.bounds.w
+        new_view = max(self._cut, min(turned, 1.0))
+        # One stumble, as after a loss, makes no target erratic.
+        erratic = min(anchor.erraticness, 2 * usual.erraticness)
+        rolling = min(abs(self._roll) / FAST_ROLL, 1.0)
+        return Evidence(
+            score=score,
+            similarity=similarity,
+            strong_similarity=max(similarity - 0.7, 0.0),
+            recent=max(float(gallery.max()), memory.recent_cosine(centred, now - RECENT_SECONDS)),
+            first=float(gallery[0]),
+            last_sure=seen.last_sure,
+            youth=1 / (1 + memory.views / 4),
+            agility=(1 - similarity) * score * max(erratic, rolling),
+            nearness=math.log1p(20 * anchor.density(box)) / 6,
+            weak_score=(1 - score) ** 2,
+            score_drop=max(usual.score - score, 0.0),
+            similarity_drop=usual.similarity * (1 - similarity),
+            other=min(max([0.0, *(place.similarity for place in seen.others)]), 1.0),
+            neighbour=claims.path,
+            twin=claims.twin,
+            crowding=claims.overlap,
+            deviation=deviation,
+            contested_deviation=self._contest * deviation,
+            unreachable=min(distance / self.reach(anchor, now) / 2, 1.0) * (1 - new_view),
+            size_change=min(anchor.size_change(box), 1.0) * (1 - new_view),
+            outside=_outside(box, frame),
+            leaving=0.0 if is_lost else _outside(anchor.box, frame),
+            cut=self._cut * self._continuity,
+        )
 
-    def restart_confirmation(self) -> None:
-        """The frames confirmed so far were about another place."""
-        self._streak = 0
+
+def _outside(box: Box, frame: Frame) -> float:
+    return 1 - box.intersection(frame.bounds).area / box.area

@@ -1,69 +1,113 @@
-"""What the target looks like, and what else looked like it. Descriptors are unit vectors."""
+"""All that is learned about one target, kept so that the newest part can be undone."""
 
 from __future__ import annotations
 
+import math
+from collections import deque
+from typing import NamedTuple
+
 import numpy as np
 
-VIEWS = 12
-"""As many as the re-detector's graphs have slots for."""
-LOOK_ALIKES = 48
-NEW_VIEW_BELOW = 0.8
-"""A view more alike than this adds nothing."""
-NEW_VIEW_ABOVE = 0.66
-"""A view less alike than this is not certain to be the target."""
-SAME_LOOK_ALIKE = 0.9
-FIRST_VIEW_SHARE = 0.25
+from tracker_ros.frame import Frame
+from tracker_ros.geometry import Box
+from tracker_ros.longterm.describer import Describer
+from tracker_ros.longterm.identity import Identity, dot
+from tracker_ros.longterm.motion import Motion
+from tracker_ros.longterm.settings import Settings
+from tracker_ros.trackers.base import TrackerState
+
+FIRST_SCALES = 1.15, 0.85
+YOUTH = 0.25
+"""Waits are at most this share of a target's age: a single view soon stops resembling it."""
 
 
-def likeness_from(cosines: np.ndarray) -> np.ndarray:
-    """How like the target something is, -1..1, from its cosine with each view along axis 0.
+class Habits(NamedTuple):
+    """Running means over the sure frames."""
 
-    The first view always has a say, so that a chain of small changes cannot lead anywhere.
-    """
-    nearest = cosines.max(axis=0)
-    return np.asarray(nearest + FIRST_VIEW_SHARE * (cosines[0] - nearest))
+    aspect: float
+    score: float = 0.0
+    similarity: float = 0.85
+    erraticness: float = 0.0
+    seconds: float = 0.0
+
+
+class Checkpoint(NamedTuple):
+    stamp: float
+    view: np.ndarray
+    state: TrackerState
+    habits: Habits
+    motion: Motion
+    camera: complex
+    """The sum of the camera's shifts until then."""
 
 
 class Memory:
-    def __init__(self, first_view: np.ndarray) -> None:
-        self.views = first_view[None]
-        self._look_alikes = np.zeros((1, len(first_view)), np.float32)
-        self._offered = first_view
+    def __init__(
+        self, describer: Describer, settings: Settings, state: TrackerState, frame: Frame, box: Box
+    ) -> None:
+        self._settings, self._started = settings, frame.stamp
+        self.state, self.habits, self.camera = state, Habits(box.w / box.h), 0j
+        mirrored = box._replace(x=box.x + box.w, w=-box.w)
+        first, *variants = (
+            describer.describe(frame, each).own_descriptor()
+            for each in (box, mirrored, *map(box.grown, FIRST_SCALES))
+        )
+        self.identity = Identity(first, settings.gallery, settings.distractors)
+        self.identity.learn(variants, describer.scan(frame, box).spread_over(frame.bounds, box))
+        motion = Motion.starting_at(box)
+        self.checkpoint = Checkpoint(frame.stamp, first, state.copy(), self.habits, motion, 0j)
+        self._quarantine: deque[Checkpoint] = deque()
+        self.views, self.next_view = 0, frame.stamp
 
-    def likeness(self, descriptor: np.ndarray) -> float:
-        return float(likeness_from(_cosines(self.views, descriptor)))
+    def anchor(self, now: float) -> Motion:
+        """Where the target should be, by what was known before any present trouble began."""
+        stamp, _, _, _, motion, camera = self.checkpoint
+        return motion.predicted(now - stamp, self.camera - camera)
 
-    def rivalry(self, descriptor: np.ndarray) -> float:
-        """How much more it is like a known other object than like any view of the target."""
-        return self.as_look_alike(descriptor) - float(_cosines(self.views, descriptor).max())
+    def recent_cosine(self, centred: np.ndarray, before: float) -> float:
+        """With the nearest view in quarantine that is older than `before`."""
+        views = [each.view for each in self._quarantine if each.stamp < before]
+        return float(dot(self.identity.centred(np.array(views)), centred).max()) if views else 0.0
 
-    def as_look_alike(self, descriptor: np.ndarray) -> float:
-        return float(_cosines(self._look_alikes, descriptor).max())
+    def accustom(
+        self, score: float, similarity: float, aspect: float, motion: Motion, seconds: float
+    ) -> None:
+        old = self.habits
+        age = old.seconds + seconds
+        rate = max(1 - math.exp(-seconds / self._settings.habit), seconds / age)
+        self.habits = Habits(
+            old.aspect * (aspect / old.aspect) ** min(rate * 0.5, 3 * seconds),
+            old.score + rate * (score - old.score),
+            old.similarity + rate * (similarity - old.similarity),
+            old.erraticness + rate * (motion.erraticness - old.erraticness),
+            age,
+        )
 
-    def forget_like(self, descriptor: np.ndarray) -> None:
-        """Drops the later views that are more like this other object than like the first view."""
-        self.views = self.views[
-            _cosines(self.views, self.views[0]) > _cosines(self.views, descriptor) - 1e-3
-        ]
+    def offer(self, view: np.ndarray, motion: Motion, now: float) -> list[np.ndarray]:
+        """Puts a view in quarantine, and gives those that have passed it."""
+        longest = YOUTH * (now - self._started)
+        self.next_view = now + min(self._settings.learning_period, longest)
+        self._quarantine.append(
+            Checkpoint(now, view, self.state.copy(), self.habits, motion, self.camera)
+        )
+        passed = []
+        while self._quarantine[0].stamp < now - min(self._settings.quarantine, longest):
+            self.checkpoint = self._quarantine.popleft()
+            passed.append(self.checkpoint.view)
+        self.views += len(passed)
+        return passed
 
-    def add_view(self, descriptor: np.ndarray) -> None:
-        # While a verdict stands, the same view is offered on every frame.
-        is_repeat, self._offered = descriptor is self._offered, descriptor
-        if is_repeat or _cosines(self.views, descriptor).max() > NEW_VIEW_BELOW:
-            return
-        if self.likeness(descriptor) < NEW_VIEW_ABOVE or self.rivalry(descriptor) > 0:
-            return
-        self.views = np.vstack([self.views, descriptor])
-        if len(self.views) > VIEWS:
-            closeness = _cosines(self.views[:, None], self.views) - 2 * np.eye(len(self.views))
-            most_redundant = 1 + int(np.argmax(closeness[1:].max(axis=1)))
-            self.views = np.delete(self.views, most_redundant, axis=0)
+    def doubt(self) -> None:
+        self._quarantine.clear()
 
-    def add_look_alike(self, descriptor: np.ndarray) -> None:
-        distinct = self._look_alikes[_cosines(self._look_alikes, descriptor) < SAME_LOOK_ALIKE]
-        self._look_alikes = np.vstack([distinct, descriptor])[-LOOK_ALIKES:]
+    def undo(self) -> None:
+        self.doubt()
+        self.state, self.habits = self.checkpoint.state.copy(), self.checkpoint.habits
 
-
-def _cosines(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    # Not `@`: BLAS would start threads that spin on the robot's other cores.
-    return np.asarray(np.einsum("...i,...i", a, b))
+    def move(self, motion: Motion, now: float, view: np.ndarray | None = None) -> None:
+        """The target is known to be somewhere else than the checkpoint says."""
+        view = self.checkpoint.view if view is None else view
+        self.checkpoint = self.checkpoint._replace(
+            stamp=now, view=view, motion=motion, camera=self.camera
+        )
+        self.doubt()

@@ -1,150 +1,111 @@
-"""Looks for the target with the short-term tracker, and has the memory judge what it finds."""
+"""Looks at a frame with the short-term tracker and with the identity model."""
 
 from __future__ import annotations
 
+from functools import cached_property
 from typing import NamedTuple
 
+import numpy as np
+
 from tracker_ros.frame import Frame
-from tracker_ros.geometry import Box
-from tracker_ros.longterm.confidence import Confidence, Evidence
+from tracker_ros.geometry import MIN_TARGET_SIDE, Box
+from tracker_ros.longterm.describer import Describer, FeatureMap
 from tracker_ros.longterm.memory import Memory
-from tracker_ros.longterm.redetector import Redetector, Sighting
-from tracker_ros.trackers.base import Candidate, ShortTermTracker, TrackerState
+from tracker_ros.longterm.neighbours import Neighbours
+from tracker_ros.trackers.base import Candidate, ShortTermTracker
+from tracker_ros.trackers.peaks import find_peaks
 
-MOST_RIVALRY = -0.03
-KNOWN_ABOVE = 0.68
-"""Below this, a view is not much like any known object, the target or another."""
-STEADY_CHANCE, STEADY_SCORE, STEADY_JUMP = 0.55, 0.85, 0.2
-POOR_CHANCE, SURE_CHANCE = 0.3, 0.8
-STEADY_SECONDS, SURE_SECONDS = 0.12, 0.22
-"""How long a verdict stands."""
-CLOSE_CALL = 0.8
-"""A runner-up with this share of the best score gets the memory's opinion too."""
-LOOK_ALIKE_ABOVE = 0.45
-TWIN_ABOVE = 0.78
-CLEARLY_BETTER = 0.15
-# What recognition asks, where no motion links a candidate to the target.
-LEAST_LIKENESS = 0.71
-MOST_LIKENESS_DROP = 0.15
-MOST_SCORE_DROP = 0.2
+FILLING = 1 / 3
+"""A box that spans this share of the image shows enough, however much of it is cut off."""
+LEAST_INSIDE = 0.55
 
 
-class Look(NamedTuple):
-    candidate: Candidate
-    sighting: Sighting
-    rivalry: float
-    evidence: Evidence
-    chance: float
+class Place(NamedTuple):
+    box: Box
+    similarity: float
+    descriptor: np.ndarray
 
-    @property
-    def box(self) -> Box:
-        return self.candidate.box
 
-    @property
-    def is_rival(self) -> bool:
-        """Whether something else that was seen beside the target explains it as well."""
-        return self.rivalry > MOST_RIVALRY and self.sighting.likeness + self.rivalry > KNOWN_ABOVE
+class SimilarityMap:
+    """How like the target, its last sure view and each neighbour every place round a box is."""
+
+    def __init__(self, features: FeatureMap, maps: np.ndarray, bounds: Box) -> None:
+        self.features, self._bounds = features, bounds
+        self.target, self.last_sure, self.neighbours = maps[0], maps[1], maps[2:]
+
+    def best_places(self, count: int, besides: Box | None = None) -> list[Place]:
+        features, is_open = self.features, self.features.open_places(self._bounds, besides)
+        similarities = np.where(is_open, self.target, np.float32(-1))
+        return [
+            Place(
+                features.box_at(peak.x, peak.y),
+                similarities.item(peak.row, peak.column),
+                features.descriptor(peak.row, peak.column),
+            )
+            for peak in find_peaks(similarities, count, features.parts - 1)
+            if is_open[peak.row, peak.column]
+        ]
+
+
+class Observation:
+    def __init__(self, candidates: list[Candidate], box: Box, similarities: SimilarityMap) -> None:
+        self.candidate, self.runners_up = candidates[0], candidates[1:]
+        self.box, self.map = box, similarities
+        """The box has its part beyond the image's edge."""
+        self.descriptor = similarities.features.own_descriptor()
+        self.similarity = min(_near_middle(similarities.target), 1.0)
+        self.last_sure = _near_middle(similarities.last_sure)
+
+    @cached_property
+    def others(self) -> list[Place]:
+        """The places beside the box that are most like the target, the best first."""
+        return self.map.best_places(2, besides=self.box)
 
 
 class Observer:
-    def __init__(
-        self,
-        tracker: ShortTermTracker,
-        state: TrackerState,
-        redetector: Redetector,
-        frame: Frame,
-        box: Box,
-    ) -> None:
-        self.memory = Memory(redetector.describe(frame, box))
-        self._tracker, self._state, self._redetector = tracker, state, redetector
-        self._confidence = Confidence(tracker.calibration)
-        self._surveys = 0
-        self._steady: Look | None = None
-        self._steady_until, self._drift = 0.0, 0j
-        for sighting in _apart(redetector.scan(frame, box, self.memory), box):
-            self._remember(frame, sighting)
+    def __init__(self, tracker: ShortTermTracker, describer: Describer, memory: Memory) -> None:
+        self._tracker, self._describer, self._memory = tracker, describer, memory
+        self.neighbours = Neighbours(memory.identity)
+        self.tile_span = describer.tile_span
 
-    def look(self, frame: Frame, prior: Box, good_for: float) -> Look:
-        """While all is steady, the memory's last verdict stands if it has `good_for` s left."""
-        best, *others = self._tracker.locate(self._state, frame, prior)
-        last = self._steady
-        # Small steps away from the expected place cancel out, unless the box is drifting.
-        self._drift += complex(*best.box.centre) - complex(*prior.centre)
-        if (
-            last
-            and frame.stamp + good_for < self._steady_until
-            and best.score > STEADY_SCORE * last.candidate.score
-            and abs(self._drift) < STEADY_JUMP * prior.size
-        ):
-            return last._replace(candidate=best)
-        look, self._steady, self._drift = self._judged(frame, best, prior), None, 0j
-        if others and _deserves_hearing(others[0], look, prior):
-            return max(look, self._judged(frame, others[0], prior), key=lambda look: look.chance)
-        if self._tracker.notices_swaps and look.chance > STEADY_CHANCE and not look.is_rival:
-            seconds = SURE_SECONDS if look.chance > SURE_CHANCE else STEADY_SECONDS
-            self._steady, self._steady_until = look, frame.stamp + seconds
-        return look
+    def locate(self, frame: Frame, prior: Box, seconds: float) -> list[Candidate]:
+        w = min(max(prior.w, MIN_TARGET_SIDE), 1.2 * frame.bounds.w)
+        h = min(max(prior.h, MIN_TARGET_SIDE), 1.2 * frame.bounds.h)
+        prior = Box.around(*prior.centre, w, h)
+        return self._tracker.locate(self._memory.state, frame, prior, seconds)
 
-    def accustom(self, look: Look, seconds: float) -> None:
-        self._confidence.accustom(look.evidence, seconds)
+    def observe(self, frame: Frame, candidates: list[Candidate]) -> Observation:
+        box = completed(candidates[0].box, self._memory.habits.aspect, frame.bounds)
+        return Observation(candidates, box, self.compare(frame, box))
 
-    def recognises(self, look: Look) -> bool:
-        """Whether appearance alone says that this is the target, and not just one of its kind."""
-        evidence = look.evidence
-        return (
-            evidence.likeness >= LEAST_LIKENESS
-            and evidence.likeness_drop <= MOST_LIKENESS_DROP
-            and evidence.score_drop <= MOST_SCORE_DROP
-            and not look.is_rival
-        )
-
-    def survey(self, frame: Frame, look: Look, remember: bool, is_whole: bool) -> bool:
-        """Scans one tile for look-alikes. False if it shows the target to be somewhere else."""
-        place = self._redetector.tiling(frame.bounds, look.box).place(self._surveys)
-        sightings = self._redetector.scan(frame, place, self.memory)
-        self._surveys += 1
-        # Later views may have been learned from a drifting box, so only the first one judges.
-        first = self.memory.views[0]
-        own = float(first @ look.sighting.descriptor)
-        for sighting in _apart(sightings, look.box):
-            other = float(first @ sighting.descriptor)
-            is_known = self.memory.as_look_alike(sighting.descriptor) > other + MOST_RIVALRY
-            if is_whole and other > max(own + CLEARLY_BETTER, LEAST_LIKENESS) and not is_known:
-                self.memory.forget_like(look.sighting.descriptor)
-                return False
-            if remember and other < own + CLEARLY_BETTER / 2:
-                self._remember(frame, sighting)
-        return True
-
-    def _remember(self, frame: Frame, other: Sighting) -> None:
-        # A scan's descriptors are interpolated, which is too coarse to tell a twin by.
-        is_twin = other.likeness > TWIN_ABOVE
-        self.memory.add_look_alike(
-            self._redetector.describe(frame, other.box) if is_twin else other.descriptor
-        )
-
-    def _judged(self, frame: Frame, candidate: Candidate, prior: Box) -> Look:
-        here, nearby = self._redetector.inspect(frame, candidate.box, self.memory)
-        rivalry = self.memory.rivalry(here.descriptor)
-        jump = candidate.box.distance(prior) / prior.size
-        evidence = self._confidence.evidence(
-            candidate.score, here.likeness, nearby.likeness, rivalry, jump
-        )
-        return Look(candidate, here, rivalry, evidence, self._confidence.chance(evidence))
+    def compare(self, frame: Frame, box: Box, is_tile: bool = False) -> SimilarityMap:
+        identity = self._memory.identity
+        views = [identity.centred(self._memory.checkpoint.view)]
+        views += [neighbour.view for neighbour in self.neighbours.tracks]
+        describe = self._describer.scan if is_tile else self._describer.describe
+        features = describe(frame, box, identity.filters + views)
+        return SimilarityMap(features, identity.similarities(features, views), frame.bounds)
 
 
-def _deserves_hearing(runner_up: Candidate, best: Look, prior: Box) -> bool:
-    is_close = runner_up.score > CLOSE_CALL * best.candidate.score and best.evidence.rivalry > 0
-    # The memory tells neighbours apart too poorly to overrule both the tracker and the motion.
-    is_nearer = runner_up.box.distance(prior) < best.box.distance(prior)
-    return is_close and (is_nearer or best.chance < POOR_CHANCE)
+def completed(box: Box, aspect: float, bounds: Box) -> Box:
+    """Gives back the part beyond the image's edge, which a tracker cannot see."""
+    x, y, w, h = box
+    left, right, top, bottom = x < 1, x + w > bounds.w - 1, y < 1, y + h > bounds.h - 1
+    if left + right + top + bottom != 1:
+        return box
+    if left or right:
+        missing = max(h * aspect - w, 0.0) * (w < FILLING * bounds.w)
+        return Box(x - missing * left, y, w + missing, h)
+    missing = max(w / aspect - h, 0.0) * (h < FILLING * bounds.h)
+    return Box(x, y - missing * top, w, h + missing)
 
 
-def _apart(sightings: list[Sighting], box: Box) -> list[Sighting]:
-    """Those that resemble the target and are clear of its box."""
-    return [
-        sighting
-        for sighting in sightings
-        if sighting.likeness > LOOK_ALIKE_ABOVE
-        and sighting.box.intersection(box).area < 0.15 * box.area
-    ]
+def has_left(box: Box, bounds: Box) -> bool:
+    sides = zip(box.intersection(bounds)[2:], box[2:], bounds[2:], strict=True)
+    return any(seen < min(LEAST_INSIDE * own, FILLING * whole) for seen, own, whole in sides)
+
+
+def _near_middle(values: np.ndarray) -> float:
+    """The highest within one place of the middle, since no box sits exactly."""
+    row, column = (side // 2 for side in values.shape)
+    return float(values[row - 1 : row + 2, column - 1 : column + 2].max())

@@ -1,112 +1,199 @@
-"""While the target is lost: sweeps the image, and keeps the best places seen."""
+"""While a target is lost: follows the best candidate, and scans the image for a better one."""
 
 from __future__ import annotations
 
-from tracker_ros.frame import Frame
-from tracker_ros.geometry import Box
-from tracker_ros.longterm.memory import Memory
-from tracker_ros.longterm.redetector import Redetector, Sighting
+from collections import deque
+from dataclasses import dataclass, field
 
-OTHER_SCALES = (1.8, 0.55)
-FEW_TILES = 2
-"""A sweep this short comes round so soon that other sizes may have half of the turns."""
-SMALLEST_SOUGHT = 12.0
-LEAST_LIKENESS = 0.58
-RUNNER_UP_MARGIN = 0.04
-SCAN_ERROR = 0.12
-"""By how much a scan may underrate a place between its cells or near its tile's edge."""
-REMEMBERED = 4
-SCALE_STEP = 1.3
+from tracker_ros.frame import NOMINAL_PERIOD, Frame
+from tracker_ros.geometry import Box
+from tracker_ros.longterm.decision import LOST, Phase
+from tracker_ros.longterm.judge import Judge, Supervisor, Verdict
+from tracker_ros.longterm.motion import Motion
+from tracker_ros.longterm.neighbours import meets
+from tracker_ros.longterm.observer import Observer, Place, has_left
+from tracker_ros.longterm.redetector import Proposer
+from tracker_ros.longterm.sweep import sweep, tiles
+from tracker_ros.longterm.timeline import Step
+
+MOST_SCANS = 2
+"""In one frame. A slow camera gets more than one, so that a sweep takes about as long."""
+MOST_TWIN_TILES = 16
+TWIN_MARGIN, LEAST_TWIN = 0.25, 0.5
+"""Scans underrate what lies between their places, or before another background."""
+PLACE_BONUS, BETTER = 0.25, 0.05
+"""In similarity: what the expected place is worth, and by how much a newcomer must win."""
+REFUSED_SECONDS, RIVAL_SECONDS = 0.3, 1.0
+"""How long a candidate that was dropped is not tried again, and how long it may be a twin."""
+BRISK = 3.0
+"""In target sizes a second."""
+PROMISING = 0.42
+SAME_BOX = 0.45
+SIZE_STEPS, PART_STEPS, PART_SHARE = (1.3, 0.77), (2.0, 3.2), 0.8
+FIRST_LOOK_SECONDS = 0.2
+"""A scan's size is a guess, so the tracker may change it as much as in this time."""
+
+
+@dataclass
+class Lead:
+    """The candidate that is being followed."""
+
+    motion: Motion
+    similarity: float
+    phase: Phase = LOST
+    size_steps: list[float] = field(default_factory=list)
+    has_scanned: bool = True
+    """Following it takes the place of a scan on every other frame."""
+    unchecked: deque[Box] | None = None
+    """The tiles that may still hold its twin."""
+
+    @property
+    def may_improve(self) -> bool:
+        """A box of the wrong size scores badly even on the target."""
+        return bool(self.size_steps) and self.similarity > PROMISING
 
 
 class Search:
-    def __init__(self, redetector: Redetector, memory: Memory) -> None:
-        self._redetector, self._memory = redetector, memory
-        self.restart()
+    def __init__(
+        self,
+        observer: Observer,
+        judge: Judge,
+        proposer: Proposer | None,
+        bounds: Box,
+        expected: Motion,
+    ) -> None:
+        self._observer, self._judge, self._proposer = observer, judge, proposer
+        self._sweep = sweep(bounds, expected.box, (proposer or observer).tile_span)
+        self._expected, self._turns = expected, 0
+        self.lead: Lead | None = None
+        self._refused: list[tuple[Place, float]] = []
 
-    def restart(self) -> None:
-        self._own_turns = self._other_turns = self._twin_turns = 0
-        self._has_swept = False
-        self._find: Sighting | None = None
-        self._seen: list[Sighting] = []
+    def step(self, step: Step, expected: Motion, supervisor: Supervisor | None) -> Verdict | None:
+        """The verdict that ends the loss, if this frame brings one."""
+        frame, self._expected = step.frame, expected
+        self._refused = [each for each in self._refused if frame.stamp - each[1] < RIVAL_SECONDS]
+        scans = min(max(round(step.seconds / NOMINAL_PERIOD), 1), MOST_SCANS)
+        finds: list[Place] = []
+        if step.is_gap:
+            self.lead = None
+        if lead := self.lead:
+            verdict = self._follow(step, lead, supervisor)
+            seen, finds = verdict.observation, list(verdict.observation.others)
+            if not verdict.phase.is_lost and not lead.size_steps:
+                if self._is_alone(frame, lead, finds, scans + 1, verdict.evidence.nearness):
+                    return verdict
+                scans = 0
+            elif verdict.phase.score < self._judge.settings.give_up and not lead.may_improve:
+                place = Place(seen.box, seen.similarity, seen.descriptor)
+                self._refused.append((place, frame.stamp))
+                self.lead, scans = None, scans - 1
+            elif not lead.size_steps:
+                lead.has_scanned = not lead.has_scanned
+                scans -= not lead.has_scanned
+        for _ in range(scans):
+            finds += self._scan(frame)
+        self._choose(frame, finds)
+        return None
 
-    def sweep(self, frame: Frame, like: Box, tiles: int) -> None:
-        """Scans the next tiles for places that could be the target."""
-        self._scan(frame, [self._next_tile(frame.bounds, like) for _ in range(tiles)])
+    def _follow(self, step: Step, lead: Lead, supervisor: Supervisor | None) -> Verdict:
+        frame, before, is_new = step.frame, lead.phase, lead.phase.mean is None
+        motion = lead.motion.predicted(step.seconds, step.move.shift)
+        seconds = max(FIRST_LOOK_SECONDS * is_new, step.seconds)
+        seen = self._observer.observe(frame, self._observer.locate(frame, motion.box, seconds))
+        self._observer.neighbours.follow(seen.map.features, seen.map.neighbours, self._expected)
+        verdict = self._judge.judge(frame, seen, before, step.seconds)
+        phase = verdict.phase
+        if supervisor:
+            phase = supervisor(seen.box, verdict.evidence, before, phase)
+        if has_left(seen.box, frame.bounds) or not self._is_allowed(seen.box, frame.stamp):
+            phase = LOST
+        if is_new:
+            lead.motion = self._expected.resumed_at(seen.box)
+            # With its like right beside it, the box is probably on a part of something larger.
+            is_part = verdict.evidence.other > PART_SHARE * seen.similarity
+            lead.size_steps = list(PART_STEPS if is_part else SIZE_STEPS)
+        else:
+            lead.motion = motion.corrected(seen.box, step.seconds)
+        lead.phase, lead.similarity = phase._replace(is_lost=True), seen.similarity
+        return verdict._replace(phase=phase)
 
-    def seek_twin(self, frame: Frame, like: Box, tiles: int) -> None:
-        """The same, at the target's own size only."""
-        own, first = self._redetector.tiling(frame.bounds, like), self._twin_turns + 1
-        self._twin_turns += min(tiles, len(own))
-        self._scan(frame, [own.place(turn) for turn in range(first, self._twin_turns + 1)])
-
-    def _scan(self, frame: Frame, tiles: list[Box]) -> None:
-        found: list[Sighting] = []
-        for tile in tiles:
-            found += filter(self.is_plausible, self._redetector.scan(frame, tile, self._memory))
-        for sighting in found:
-            same = [old for old in self._seen if _same_place(old.box, sighting.box)]
-            if all(sighting.likeness >= old.likeness for old in same):
-                others = [old for old in self._seen if not _same_place(old.box, sighting.box)]
-                self._seen = sorted([*others, sighting], key=lambda s: -s.likeness)[:REMEMBERED]
-        found += filter(None, [self._find])
-        self._find = max(found, key=lambda sighting: sighting.likeness, default=None)
-
-    def take_find(self) -> Box | None:
-        """The best place since the last call."""
-        find, self._find = self._find, None
-        return find.box if find else None
-
-    def fit_size(self, frame: Frame, box: Box) -> Box:
-        """The place and size close to `box` that are most like the target."""
-        sizes = (box.grown(factor) for factor in (1, SCALE_STEP, 1 / SCALE_STEP))
-        fits = [self._redetector.inspect(frame, size, self._memory)[1] for size in sizes]
-        return max(fits, key=lambda sighting: sighting.likeness).box
-
-    def is_plausible(self, sighting: Sighting) -> bool:
-        return (
-            sighting.likeness >= LEAST_LIKENESS and self._memory.rivalry(sighting.descriptor) <= 0
-        )
-
-    def beats_runner_up(self, frame: Frame, sighting: Sighting) -> bool:
-        """False too until the whole image has been searched once."""
-        if not self._has_swept:
-            return False
-        bar = sighting.likeness - RUNNER_UP_MARGIN
-        close = [seen for seen in self._seen if seen.likeness > bar - SCAN_ERROR]
-        for old in [seen for seen in close if not _same_place(seen.box, sighting.box)]:
-            # It may have been the target itself, some frames ago: look again.
-            _, near = self._redetector.inspect(frame, old.box, self._memory)
-            now, _ = self._redetector.inspect(frame, near.box, self._memory)
-            self._seen = [seen for seen in self._seen if seen is not old]
-            is_other = not _same_place(now.box, sighting.box)
-            if is_other and now.likeness > bar and self.is_plausible(now):
-                self._seen.append(now)
-                return False
-        return True
-
-    def _next_tile(self, bounds: Box, like: Box) -> Box:
-        """All tiles at the target's own size come first. Later rounds mix in other sizes."""
-        own = self._redetector.tiling(bounds, like)
-        sizes = [
-            b
-            for b in map(like.grown, OTHER_SCALES)
-            if SMALLEST_SOUGHT <= b.size <= 1.2 * bounds.size
-        ]
-        others_a_round = max(len(own) / 2, min(len(own), FEW_TILES))
-        if sizes and self._other_turns <= (self._own_turns / len(own) - 1) * others_a_round:
-            others = [self._redetector.tiling(bounds, size) for size in sizes]
-            turn = self._other_turns % sum(map(len, others))
-            self._other_turns += 1
-            return (
-                others[0].place(turn)
-                if turn < len(others[0])
-                else others[1].place(turn - len(others[0]))
+    def _is_alone(
+        self, frame: Frame, lead: Lead, finds: list[Place], scans: int, nearness: float
+    ) -> bool:
+        """Whether nothing else could as well be the target. It adds what it sees to `finds`."""
+        box = lead.motion.box
+        # Away from the expected place, only looks speak for it, and a twin could be anywhere.
+        is_linked = nearness > self._judge.settings.linked
+        if lead.unchecked is None:
+            nearest = tiles(frame.bounds, box, self._observer.tile_span, MOST_TWIN_TILES)
+            lead.unchecked = deque(() if is_linked else nearest)
+        margin = BETTER if is_linked else TWIN_MARGIN
+        for _ in range(min(scans, len(lead.unchecked))):
+            finds += self._observer.compare(frame, lead.unchecked.popleft(), True).best_places(
+                3, box
             )
-        self._own_turns += 1
-        self._has_swept = self._own_turns >= len(own)
-        return own.place(self._own_turns - 1)
+        bar = max(self._rank(box, lead.similarity) - margin, LEAST_TWIN)
+        # One that was dropped close by may have been this very candidate, on its way here.
+        rivals = finds + [
+            old
+            for old, stamp in self._refused
+            if old.box.distance(box) > box.size * (1 + BRISK * (frame.stamp - stamp))
+        ]
+        rivals = [rival for rival in rivals if not self._observer.neighbours.has_twin_at(rival.box)]
+        if any(self._rank(rival.box, rival.similarity) > bar for rival in rivals):
+            lead.unchecked = None
+        return lead.unchecked is not None and not lead.unchecked
 
+    def _scan(self, frame: Frame) -> list[Place]:
+        if self.lead and self.lead.size_steps:
+            self._try_size(frame, self.lead)
+            return []
+        self._turns += 1
+        box, spread = self._expected.box, self._expected.spread
+        if self._turns % 2 and spread < 3 and box.intersection(frame.bounds).area > 0.2 * box.area:
+            similarities = self._observer.compare(frame, box, is_tile=spread > 0.5)
+        elif self._proposer:
+            proposal = self._proposer.propose(frame, next(self._sweep))
+            similarities = self._observer.compare(frame, proposal)
+        else:
+            similarities = self._observer.compare(frame, next(self._sweep), is_tile=True)
+        self._observer.neighbours.follow(
+            similarities.features, similarities.neighbours, self._expected
+        )
+        return similarities.best_places(3)
 
-def _same_place(a: Box, b: Box) -> bool:
-    return a.intersection(b).area > 0.25 * min(a.area, b.area)
+    def _try_size(self, frame: Frame, lead: Lead) -> None:
+        factor = lead.size_steps.pop(0)
+        box = lead.motion.box.grown(factor)
+        for place in self._observer.compare(frame, box).best_places(1):
+            if meets(place.box, box) and place.similarity > lead.similarity:
+                lead.motion, lead.similarity = Motion.starting_at(place.box), place.similarity
+                lead.size_steps = [factor] if factor in SIZE_STEPS else list(SIZE_STEPS)
+
+    def _choose(self, frame: Frame, finds: list[Place]) -> None:
+        least = self._judge.settings.least_similarity
+        bar, taken = least, []
+        if self.lead:
+            taken = [self.lead.motion.box]
+            bar = max(bar, self._rank(taken[0], self.lead.similarity) + BETTER)
+        for box, similarity, _ in finds:
+            is_refused = any(
+                meets(box, old.box) and similarity < old.similarity + 2 * BETTER
+                for old, stamp in self._refused
+                if frame.stamp - stamp < REFUSED_SECONDS
+            )
+            is_new = not is_refused and not any(box.overlap(other) > SAME_BOX for other in taken)
+            rank = self._rank(box, similarity)
+            is_plausible = similarity > least / 2 and self._is_allowed(box, frame.stamp)
+            if rank > bar and is_new and is_plausible:
+                self.lead, bar = Lead(Motion.starting_at(box), similarity), rank
+
+    def _rank(self, box: Box, similarity: float) -> float:
+        density = self._expected.density(box)
+        return similarity + PLACE_BONUS * density / (density + 0.5)
+
+    def _is_allowed(self, box: Box, now: float) -> bool:
+        if self._judge.settings.reacquire == "anywhere":
+            return True
+        expected = self._expected
+        return box.distance(expected.box) <= expected.size * self._judge.reach(expected, now)

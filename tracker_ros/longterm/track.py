@@ -1,4 +1,4 @@
-"""One target's life: it owns the box, and lets the short-term tracker learn only when sure."""
+"""One target's life: predict, observe, decide, and then learn or search."""
 
 from __future__ import annotations
 
@@ -7,39 +7,36 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tracker_ros.frame import NOMINAL_PERIOD, Frame
-from tracker_ros.geometry import MIN_TARGET_SIDE, Box
-from tracker_ros.longterm.agenda import Agenda
-from tracker_ros.longterm.judge import Judge
+from tracker_ros.frame import Frame
+from tracker_ros.geometry import Box
+from tracker_ros.longterm.decision import Phase
+from tracker_ros.longterm.describer import Describer
+from tracker_ros.longterm.follower import Follower
+from tracker_ros.longterm.judge import Judge, Supervisor
+from tracker_ros.longterm.learner import Learner
+from tracker_ros.longterm.memory import Memory
 from tracker_ros.longterm.motion import Motion
-from tracker_ros.longterm.observer import Look, Observer
-from tracker_ros.longterm.redetector import Redetector
+from tracker_ros.longterm.observer import Observer, has_left
+from tracker_ros.longterm.redetector import Proposer, Redetector
 from tracker_ros.longterm.search import Search
-from tracker_ros.trackers.base import ShortTermTracker
+from tracker_ros.longterm.settings import Settings
+from tracker_ros.longterm.timeline import GAP_SECONDS, Step
+from tracker_ros.longterm.weights import Weights
+from tracker_ros.trackers.base import Candidate, ShortTermTracker
 
-LEARN_ABOVE = 0.4
-CERTAIN_ABOVE = 0.75
-PROBATION_SECONDS = 1.0
-"""After a re-detection the memory stays shut for so long, in case the find was wrong."""
-SURVEY_EVERY = 24
-"""Frames between looks at the rest of the image."""
-FIRST_SURVEYS = 12
-CONTINUITY_SECONDS = 2.0
-"""For so long after a loss, being in the expected place speaks for a candidate."""
-GAP_SECONDS = 1.0
-"""After a longer break in the images, whatever is in the old place may be something else."""
-SECOND_LOOK_SECONDS = 0.25
-"""Frames further apart may mean a slow tracker, which two looks would make seem stuck."""
-JUMP_OVERLAP = 0.3
-# Shares of the box that are inside the image.
-HAS_LEFT, HAS_RETURNED, IS_WHOLE = 0.45, 0.6, 0.9
+SAME_PLACE = 0.3
+"""The least overlap of two boxes on one object."""
+UNMISTAKABLE = 0.75
+"""A similarity that needs no motion to back it."""
+LEAP = 8.0
+"""In standard deviations."""
 
 
 class Result(NamedTuple):
     box: Box | None
     """In pixels and inside the image, or None while there is no target to give."""
     score: float
-    """The chance that the box overlaps the target by more than half; 0 without a box."""
+    """How sure it is that the box is on the target, from 0 to 1; 0 without a box."""
     event: str | None = None
     """`initialized`, `lost`, `redetected` or `stopped`, on the frame where it happens."""
     reason: str | None = None
@@ -48,191 +45,148 @@ class Result(NamedTuple):
     """From trackers that segment: the image's size, 255 on the target and 0 elsewhere."""
 
 
+class Models(NamedTuple):
+    """What all targets share."""
+
+    tracker: ShortTermTracker
+    describer: Describer
+    weights: Weights
+    redetector: Redetector | None = None
+
+
 class Track:
-    def __init__(
-        self,
-        tracker: ShortTermTracker,
-        redetector: Redetector,
-        judge: Judge,
-        frame: Frame,
-        box: Box,
-    ) -> None:
-        self._tracker, self._judge = tracker, judge
-        self._box = self._last_sure = self._last_whole = box
-        self._bounds = frame.bounds
-        # The track keeps its own clock, because stamps may stand still or jump back.
-        self._now, self._stamp = 0.0, frame.stamp
-        frame = frame.at(self._now)
-        judge.reset()
-        self.state = tracker.start(frame, box)
-        self._observer = Observer(tracker, self.state, redetector, frame, box)
-        self._motion = Motion(frame)
-        self._search = Search(redetector, self._observer.memory)
-        self._agenda = Agenda(self._search, tracker.tiles_a_frame)
-        self._first_surveys = min(len(redetector.tiling(frame.bounds, box)), FIRST_SURVEYS)
-        self._place_is_known = True
-        self._probation_ends = 0.0
-        self._frames, self._period = 0, NOMINAL_PERIOD
+    def __init__(self, models: Models, settings: Settings, frame: Frame, box: Box) -> None:
+        self._tracker, self._bounds, self._now = models.tracker, frame.bounds, frame.stamp
+        self._box, self._motion, self._phase = box, Motion.starting_at(box), Phase()
+        state = models.tracker.start(frame, box)
+        self._memory = memory = Memory(models.describer, settings, state, frame, box)
+        self._observer = observer = Observer(models.tracker, models.describer, memory)
+        self._judge = Judge(models.weights, settings, memory, observer.neighbours)
+        self._follower = Follower(observer, self._judge, memory)
+        self._learner = Learner(observer, memory, settings, frame, box)
+        self._proposer = Proposer(models.redetector, frame, box) if models.redetector else None
+        self._search: Search | None = None
+        self._judged_at = self._lost_at = frame.stamp
         self.seconds_searched = 0.0
         """Since the last loss, not counting time without images."""
+        mask = state.first_mask.render(frame.bounds) if state.first_mask else None
+        self.first_result = Result(box, 1.0, "initialized", mask=mask)
 
-    def step(self, frame: Frame) -> Result:
-        elapsed = frame.stamp - self._stamp if frame.stamp > self._stamp else NOMINAL_PERIOD
-        self._now, self._stamp = self._now + elapsed, frame.stamp
-        frame = frame.at(self._now)
-        self._frames += 1
-        self.seconds_searched += min(elapsed, GAP_SECONDS)
-        is_gap, self._period = elapsed > max(GAP_SECONDS, 3 * self._period), elapsed
-        is_unbroken = frame.bounds == self._bounds or self._carry_over(frame)
-        if is_gap or not is_unbroken:
-            self._place_is_known = False
-            self._restart_search()
-            if self._judge.lost_since is None:
-                return self.lose("the images broke off" if is_gap else "the image changed size")
-        shift = self._motion.camera_shift(frame)
-        if self._judge.lost_since is None:
-            return self._follow(frame, shift, elapsed)
-        return self._seek(frame, shift, elapsed, self._now - self._judge.lost_since)
+    @property
+    def is_lost(self) -> bool:
+        return self._search is not None
+
+    def step(self, step: Step, settings: Settings, supervisor: Supervisor | None = None) -> Result:
+        self._judge.settings, self._now = settings, step.frame.stamp
+        self._judge.advance(step, self.is_lost)
+        shift, before = step.move.shift, self._motion.place.value
+        self._memory.camera += shift
+        self._motion = self._motion.predicted(step.seconds, shift)
+        self._observer.neighbours.predict(step.seconds, shift)
+        travel = self._motion.place.value - before
+        expected = self._box.shifted(travel.real, travel.imag)
+        if step.frame.bounds != self._bounds:
+            expected = self._rescale(step.frame.bounds)
+            if not self.is_lost and not self._is_at(step, expected):
+                return self.lose("the image changed size")
+        # While the rate is unknown, a long wait may be this camera's usual one.
+        if step.is_gap and not (self.is_lost or (step.is_first and self._is_at(step, expected))):
+            return self.lose("the images broke off")
+        if self._search:
+            return self._seek(step, self._search, supervisor)
+        return self._follow(step, expected, supervisor)
 
     def lose(self, reason: str) -> Result:
-        event = self._judge.lose(self._now)
-        return self._lost(reason) if event else Result(None, 0.0)
-
-    def _follow(self, frame: Frame, shift: tuple[float, float], elapsed: float) -> Result:
-        carried = self._box.shifted(*shift)
-        expected = self._motion.advance(carried, elapsed)
-        # The memory is best asked on the frame before an update: that evens out the load.
-        precedes_update = self._now < self.state.next_update <= self._now + elapsed
-        look = self._look(frame, expected, good_for=2 * elapsed * precedes_update)
-        is_doubtful = look.chance < LEARN_ABOVE and elapsed < SECOND_LOOK_SECONDS
-        if is_doubtful and expected.distance(self._box) > 0.5 * expected.size:
-            # The target may ride with the camera, or have stopped.
-            look = max(look, self._look(frame, self._box), key=lambda look: look.chance)
-        has_jumped = max(map(look.box.overlap, (expected, carried, self._box))) < JUMP_OVERLAP
-        # A target that leaves the image hands the peak to whatever is nearest.
-        at_edge = self._share_inside(expected) < IS_WHOLE and look.evidence.jump > 0.3
-        if (has_jumped and look.is_rival) or (at_edge and not self._observer.recognises(look)):
-            look, has_jumped = look._replace(chance=0.0), True
-
-        if look.chance >= self._judge.threshold:
-            self._motion.observe(carried, look.box, elapsed)
-            self._observer.accustom(look, elapsed)
-            self._box = self._completed(look.box)
-        else:
-            self._motion.slow_down()
-            self._box = expected if has_jumped else look.box
-        if self._share_inside(self._box) < HAS_LEFT:
-            return self.lose("the target left the image")
-        if self._judge.step(look.chance, self._now):
-            return self._lost("the target cannot be seen")
-        if not self._learn(frame, look):
-            self._place_is_known = False
-            return self.lose("something else is more like the target")
-        return self._found(look)
-
-    def _learn(self, frame: Frame, look: Look) -> bool:
-        """Learns as much as the look deserves. False if a survey shows the box to be wrong."""
-        is_whole = self._share_inside(self._box) >= IS_WHOLE
-        if look.chance >= max(LEARN_ABOVE, self._judge.threshold):
-            if self._share_inside(self._box.grown(1.1)) > 0.99:
-                self._last_whole = self._box
-            self._last_sure = self._box
-            self._tracker.learn(self.state, frame, look.candidate)
-        is_certain = look.chance >= CERTAIN_ABOVE and self._now >= self._probation_ends
-        if is_certain and is_whole:
-            self._observer.memory.add_view(look.sighting.descriptor)
-        # A new target's surroundings are surveyed at once; after that, now and then.
-        if self._frames % SURVEY_EVERY and self._frames > self._first_surveys:
-            return True
-        return self._observer.survey(frame, look, remember=is_certain, is_whole=is_whole)
-
-    def _lost(self, reason: str) -> Result:
-        self._box = Box.around(*self._box.centre, *self._frozen_size())
-        self.seconds_searched = 0.0
-        self._restart_search()
+        if self._search:
+            self._search.lead = None
+            return Result(None, 0.0)
+        self._memory.undo()
+        self._follower.forget()
+        self._motion = self._memory.anchor(self._now)
+        self._lost_at, self.seconds_searched = self._now, 0.0
+        self._start_search()
         return Result(None, 0.0, "lost", reason)
 
-    def _restart_search(self) -> None:
-        self._agenda.restart()
-        self._judge.restart_confirmation()
+    def _follow(self, step: Step, expected: Box, supervisor: Supervisor | None) -> Result:
+        frame, settings, before = step.frame, self._judge.settings, self._phase
+        candidates = self._observer.locate(frame, expected, step.seconds)
+        is_due = frame.stamp >= self._memory.next_view or before.score < settings.lost_threshold
+        if not is_due and self._follower.is_steady(frame, candidates[0], self._motion):
+            self._accept(step, candidates[0], candidates[0].box)
+            return self._found(candidates[0])
 
-    def _seek(
-        self, frame: Frame, shift: tuple[float, float], elapsed: float, seconds_lost: float
-    ) -> Result:
-        self._motion.slow_down()
-        self._box = self._motion.advance(self._box.shifted(*shift), elapsed)
-        self._place_is_known &= self._share_inside(self._box) >= HAS_LEFT
-        prior = self._agenda.next_place(
-            frame, shift, self._box, self._place_is_known, self.seconds_searched
+        seconds, self._judged_at = frame.stamp - self._judged_at, frame.stamp
+        seen, evidence, phase = self._follower.examine(
+            frame, candidates, self._box, before, step.seconds
         )
-        look = None if prior is None else self._look(frame, prior)
-        is_in_place = look and look.box.overlap(self._box) > JUMP_OVERLAP
-        if look and is_in_place and look.chance >= self._judge.threshold:
-            # Too faint to report, but good enough to say where to look next.
-            self._box = Box.around(*look.box.centre, self._box.w, self._box.h)
-        chance = look.chance if look and self._may_resume(frame, look, seconds_lost) else 0.0
-        event = self._judge.step(chance, self._now)
-        self._agenda.lead = look.box if look and chance >= self._judge.resume_threshold else None
-        if not (event and look):
+        self._phase = phase = supervisor(seen.box, evidence, before, phase) if supervisor else phase
+        if has_left(seen.box, frame.bounds):
+            return self.lose("the target left the image")
+        is_near = seen.box.overlap(expected) > SAME_PLACE or has_left(expected, frame.bounds)
+        # A box far off a steady path must pass the search's checks, unless it is beyond doubt.
+        has_leapt = not is_near and self._motion.distance(seen.box) > LEAP
+        least = settings.doubtful if is_near else max(settings.doubtful, settings.lost_threshold)
+        if phase.is_lost or (has_leapt and least <= phase.latest < settings.calm):
+            return self.lose("the target cannot be seen")
+        self._judge.note_tracked(seen, seconds)
+        anchor = self._memory.anchor(frame.stamp)
+        self._observer.neighbours.follow(seen.map.features, seen.map.neighbours, anchor, seen.box)
+        if phase.latest >= least:
+            self._accept(step, seen.candidate, seen.box)
+        else:
+            self._memory.doubt()
+            self._box = seen.box if is_near else expected
+        if min(phase.score, phase.latest) >= settings.sure:
+            self._learner.learn(frame, seen, self._motion, seconds)
+            if self._proposer:
+                self._proposer.learn(frame, seen.box, self._memory.checkpoint.stamp)
+        return self._found(seen.candidate)
+
+    def _accept(self, step: Step, candidate: Candidate, box: Box) -> None:
+        self._box, self._motion = box, self._motion.corrected(box, step.seconds)
+        self._tracker.learn(self._memory.state, step.frame, candidate)
+
+    def _seek(self, step: Step, search: Search, supervisor: Supervisor | None) -> Result:
+        self.seconds_searched += GAP_SECONDS if step.is_gap else step.seconds
+        seconds_lost = self._now - self._lost_at
+        if self._judge.settings.reacquire == "never":
+            search.lead = verdict = None
+        else:
+            verdict = search.step(step, self._motion, supervisor)
+        if not (verdict and search.lead):
             return Result(None, 0.0, seconds_lost=seconds_lost)
-        self._box, self._place_is_known = look.box, True
-        self._probation_ends = self._now + PROBATION_SECONDS
-        self._motion.halt()
-        return self._found(look)._replace(event=event, seconds_lost=seconds_lost)
+        seen, self._search, self._judged_at = verdict.observation, None, self._now
+        self._box, self._motion = seen.box, search.lead.motion
+        self._phase = verdict.phase._replace(mean=None)
+        self._memory.move(self._motion, self._now, seen.descriptor)
+        self._judge.note_resumed()
+        return self._found(seen.candidate)._replace(event="redetected", seconds_lost=seconds_lost)
 
-    def _found(self, look: Look) -> Result:
+    def _start_search(self) -> None:
+        self._search = Search(
+            self._observer, self._judge, self._proposer, self._bounds, self._motion
+        )
+
+    def _found(self, candidate: Candidate) -> Result:
         # The mask of a candidate that was passed over would show something else than the box.
-        mask = look.candidate.mask if look.box.overlap(self._box) > JUMP_OVERLAP else None
+        mask = candidate.mask if candidate.box.overlap(self._box) > SAME_PLACE else None
         pixels = mask.render(self._bounds) if mask else None
-        return Result(self._box.intersection(self._bounds), look.chance, mask=pixels)
+        return Result(self._box.intersection(self._bounds), self._phase.score, mask=pixels)
 
-    def _may_resume(self, frame: Frame, look: Look, seconds_lost: float) -> bool:
-        if self._share_inside(look.box) < HAS_RETURNED:
-            return False
-        distance = math.inf
-        if self._place_is_known:
-            distance = look.box.distance(self._box) / self._box.size
-        if distance < 0.5 and self._search.is_plausible(look.sighting):
-            return True
-        if seconds_lost < CONTINUITY_SECONDS and distance < 1 + seconds_lost:
-            return not look.is_rival
-        is_recognised = self._observer.recognises(look)
-        return is_recognised and self._search.beats_runner_up(frame, look.sighting)
+    def _rescale(self, bounds: Box) -> Box:
+        """Carries the target over to a new resolution."""
+        old, fx, fy = self._motion.box, bounds.w / self._bounds.w, bounds.h / self._bounds.h
+        sides = old.grown(math.sqrt(fx * fy))[2:]
+        self._bounds, self._box = bounds, Box.around(*old.rescaled(fx, fy).centre, *sides)
+        self._motion = Motion.starting_at(self._box)
+        self._memory.move(self._motion, self._now)
+        self._observer.neighbours.tracks.clear()
+        if self.is_lost:
+            self._start_search()
+        return self._box
 
-    def _look(self, frame: Frame, prior: Box, good_for: float = math.inf) -> Look:
-        w = min(max(prior.w, MIN_TARGET_SIDE), 1.2 * self._bounds.w)
-        h = min(max(prior.h, MIN_TARGET_SIDE), 1.2 * self._bounds.h)
-        return self._observer.look(frame, Box.around(*prior.centre, w, h), good_for)
-
-    def _completed(self, box: Box) -> Box:
-        """Gives back the part beyond the image's edge, which a tracker cannot see."""
-        x, y, w, h = box
-        aspect = self._last_whole.w / self._last_whole.h
-        left, right = x < 1, x + w > self._bounds.w - 1
-        top, bottom = y < 1, y + h > self._bounds.h - 1
-        if left + right + top + bottom != 1:
-            return box
-        if left or right:
-            missing = max(h * aspect - w, 0.0)
-            return Box(x - missing * left, y, w + missing, h)
-        missing = max(w / aspect - h, 0.0)
-        return Box(x, y - missing * top, w, h + missing)
-
-    def _frozen_size(self) -> tuple[float, float]:
-        """The last trusted size, in the shape that the target had when it was last seen whole."""
-        return self._last_whole.grown(self._last_sure.size / self._last_whole.size)[2:]
-
-    def _share_inside(self, box: Box) -> float:
-        return box.intersection(self._bounds).area / box.area
-
-    def _carry_over(self, frame: Frame) -> bool:
-        """Rescales the box. False if the target is not there: a new mode may show another view."""
-        fx, fy = frame.bounds.w / self._bounds.w, frame.bounds.h / self._bounds.h
-        self._bounds, self._motion = frame.bounds, Motion(frame)
-        self._restart_search()
-        is_rescaled = abs(fx / fy - 1) <= 0.02
-        factor = fx if is_rescaled else max(fx, fy)
-        self._box = self._box.rescaled(factor, factor)
-        self._last_sure = self._last_sure.rescaled(factor, factor)
-        look = self._look(frame, self._box)
-        return is_rescaled and look.chance > CERTAIN_ABOVE and look.box.overlap(self._box) > 0.5
+    def _is_at(self, step: Step, expected: Box) -> bool:
+        """Whether looks alone say that the target is there."""
+        frame = step.frame
+        seen = self._observer.observe(frame, self._observer.locate(frame, expected, step.seconds))
+        return seen.similarity > UNMISTAKABLE and seen.box.overlap(expected) > SAME_PLACE

@@ -1,7 +1,6 @@
 """The tracker node's parameters."""
 
-from tracker_ros.longterm.judge import DEFAULT_LOST_THRESHOLD
-from tracker_ros.longterm.tracker import DEFAULT_LOST_TIMEOUT
+from tracker_ros.longterm.settings import REACQUIRE, Settings
 from tracker_ros.node.parameters import Spec, optional_box
 from tracker_ros.runtime.backends import BACKENDS, MAX_THREADS
 from tracker_ros.trackers.registry import DEFAULT_TRACKER, TRACKERS
@@ -9,6 +8,7 @@ from tracker_ros.trackers.registry import DEFAULT_TRACKER, TRACKERS
 AT_CONFIGURE = {
     "tracker": Spec(DEFAULT_TRACKER, "The tracking method.", choices=tuple(TRACKERS)),
     "model": Spec("", "A model folder; empty for the shipped model."),
+    "redetector": Spec("", "A re-detector's folder; empty for the identity model's own scan."),
     "backend": Spec("auto", "Where graphs run. Only auto may fall back.", choices=BACKENDS),
     "threads": Spec(1, "Threads for the CPU back end.", limits=(1, MAX_THREADS)),
     "image_transport": Spec("raw", "How images arrive.", choices=("raw", "compressed")),
@@ -24,10 +24,13 @@ ANY_TIME = {
         "", "[x, y, w, h] on the newest image, or the first to come.", parse=optional_box
     ),
     "lost_threshold": Spec(
-        DEFAULT_LOST_THRESHOLD, "The score below which the target is lost.", limits=(0, 0.99)
+        Settings.lost_threshold, "The score below which the target is lost.", limits=(0, 0.99)
     ),
     "lost_timeout": Spec(
-        DEFAULT_LOST_TIMEOUT, "Seconds to search; 0 is for ever.", limits=(0, 1e6)
+        Settings.lost_timeout, "Seconds to search; 0 is for ever.", limits=(0, 1e6)
+    ),
+    "reacquire": Spec(
+        Settings.reacquire, "Where a lost target may be taken up again.", choices=REACQUIRE
     ),
     "silence_timeout": Spec(
         1.0, "Seconds without a fresh result until the target is lost.", limits=(0.1, 60)

@@ -33,7 +33,7 @@ from tracker_ros.runtime.model import Model
 
 log = logging.getLogger(__name__)
 Transition = Callable[["TrackerNode", LifecycleState], TransitionCallbackReturn]
-TRACKER_OPTIONS = ("model", "backend", "threads")
+TRACKER_OPTIONS = ("model", "redetector", "backend", "threads")
 WATCH_PERIOD, IDLE_WATCH_PERIOD = 0.05, 0.5
 """With a box that could go stale, and without: every wake-up costs rclpy about a millisecond."""
 
@@ -63,7 +63,7 @@ class TrackerNode(LifecycleNode):
         self._threads = ExitStack()
         self._settings = parameters.declare(self, PARAMETERS, self._on_parameters)
         self._first_box = self._settings["init_box"]
-        Model.load(self._settings["tracker"], self._settings["model"])
+        self._check_folders()
 
         self._pipeline = Pipeline(self._settings, time.monotonic)
         self._throttled = ThrottledLog()
@@ -89,7 +89,7 @@ class TrackerNode(LifecycleNode):
     @logged
     def on_configure(self, _state: LifecycleState) -> TransitionCallbackReturn:
         settings = self._settings
-        Model.load(settings["tracker"], settings["model"])
+        self._check_folders()
         cv2.setNumThreads(settings["threads"])
         options = {name: settings[name] for name in TRACKER_OPTIONS}
         self._loading = "loading the tracker"
@@ -134,6 +134,12 @@ class TrackerNode(LifecycleNode):
         self.on_cleanup(None)
         self._threads.close()
         super().destroy_node()
+
+    def _check_folders(self) -> None:
+        """The tracker loads in the background, too late for a transition to fail."""
+        Model.load(self._settings["tracker"], self._settings["model"])
+        if folder := self._settings["redetector"]:
+            Model.load("redetector", folder)
 
     def _on_image(self, message: Any) -> None:
         if not self._activation:

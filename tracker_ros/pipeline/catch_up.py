@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 
-from tracker_ros.longterm.track import GAP_SECONDS
+from tracker_ros.longterm.timeline import GAP_SECONDS
 from tracker_ros.pipeline.history import Capture
 
 CATCH_UP_SECONDS = 0.5

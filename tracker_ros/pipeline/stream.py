@@ -20,7 +20,7 @@ from tracker_ros.pipeline.requests import Request, Requests
 from tracker_ros.pipeline.watchdog import Watchdog
 
 log = logging.getLogger(__name__)
-TRACKER_SETTINGS = ("lost_threshold", "lost_timeout")
+TRACKER_SETTINGS = ("lost_threshold", "lost_timeout", "reacquire")
 """Handed to the tracker before each step, so that they can change at any time."""
 
 

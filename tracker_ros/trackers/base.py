@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
-from typing import Generic, NamedTuple, TypeVar
+from typing import Generic, TypeVar
 
 from tracker_ros.frame import NOMINAL_PERIOD, Frame
 from tracker_ros.geometry import Box
@@ -47,33 +47,11 @@ class TrackerState:
         return replace(self, device=self.device.copy())
 
 
-class Calibration(NamedTuple):
-    """Logistic weights that turn evidence into the chance that a box is on the target.
-
-    The fields from `score` to `jump` weigh the same fields of `longterm.confidence.Evidence`.
-    """
-
-    bias: float
-    score: float
-    likeness: float
-    likeness_drop: float
-    shortfall: float
-    rivalry: float
-    jump: float
-    trust: float = 0.0
-    """No weight: the share of its own score that a tracker keeps when the memory disowns a box."""
-
-
 class ShortTermTracker(ABC, Generic[TargetState]):
     """Serves any number of targets. It must be the only user of its runtime's scratch."""
 
-    calibration: Calibration
-    tiles_a_frame, small_tiles = 2, False
-    """What the search for a lost target may spend: up to about twice this tracker's own frame."""
     update_seconds = 0.09
     """Views closer in time than this add nothing new."""
-    notices_swaps = False
-    """Whether its own score falls when the object changes, so that the memory can be asked less."""
 
     @abstractmethod
     def __init__(self, model: Model, runtime: Runtime) -> None: ...

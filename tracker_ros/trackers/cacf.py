@@ -11,7 +11,7 @@ from tracker_ros.frame import NOMINAL_PERIOD, Frame
 from tracker_ros.geometry import Box
 from tracker_ros.runtime.base import Runtime
 from tracker_ros.runtime.model import Model
-from tracker_ros.trackers.base import Calibration, Candidate, ShortTermTracker, TrackerState
+from tracker_ros.trackers.base import Candidate, ShortTermTracker, TrackerState
 from tracker_ros.trackers.peaks import find_peaks, nearness, refine
 from tracker_ros.trackers.rates import learning_rate
 from tracker_ros.trackers.search_crop import CropSettings, SearchCrop, padding_colour
@@ -56,9 +56,6 @@ class SplitCrop(SearchCrop):
 
 
 class Cacf(ShortTermTracker[CacfState]):
-    calibration = Calibration(-6.9, 4.0, 10.0, -1.5, -2.0, -2.0, -0.7)
-    tiles_a_frame, small_tiles, notices_swaps = 1, True, True
-
     def __init__(self, model: Model, runtime: Runtime) -> None:
         self._settings, self._runtime = model.settings_as(CacfSettings), runtime
         self._crop = SplitCrop(runtime, self._settings)

@@ -10,7 +10,7 @@ from tracker_ros.frame import Frame
 from tracker_ros.geometry import Box
 from tracker_ros.runtime.base import Runtime
 from tracker_ros.runtime.model import Model
-from tracker_ros.trackers.base import Calibration, Candidate
+from tracker_ros.trackers.base import Candidate
 from tracker_ros.trackers.pyramid import PyramidSettings, PyramidState, PyramidTracker
 from tracker_ros.trackers.rates import learning_rate
 
@@ -23,7 +23,6 @@ class CfnetSettings(PyramidSettings):
 
 
 class Cfnet(PyramidTracker):
-    calibration = Calibration(-7.3, 4.0, 8.5, -1.5, -2.0, -5.0, -0.7)
     _settings: CfnetSettings
 
     def __init__(self, model: Model, runtime: Runtime) -> None:

@@ -12,7 +12,7 @@ from tracker_ros.frame import NOMINAL_PERIOD, Frame
 from tracker_ros.geometry import MIN_TARGET_SIDE, Box
 from tracker_ros.runtime.base import Runtime
 from tracker_ros.runtime.model import Model
-from tracker_ros.trackers.base import Calibration, Candidate, Colour, ShortTermTracker, TrackerState
+from tracker_ros.trackers.base import Candidate, Colour, ShortTermTracker, TrackerState
 from tracker_ros.trackers.rates import compounded
 from tracker_ros.trackers.search_crop import CropSettings, padding_colour
 
@@ -47,8 +47,6 @@ class CttrackState(TrackerState):
 
 
 class Cttrack(ShortTermTracker[CttrackState]):
-    calibration = Calibration(-6.6, 5.0, 6.5, -1.0, -12.0, -4.0, -0.5)
-
     def __init__(self, model: Model, runtime: Runtime) -> None:
         self._settings, self._runtime = model.settings_as(CttrackSettings), runtime
 
@@ -75,6 +73,9 @@ class Cttrack(ShortTermTracker[CttrackState]):
         box = Box.bounding(corners).from_crop(window, settings.crop)
 
         size = np.maximum(box.grown(settings.size_gain)[2:], MIN_TARGET_SIDE)
+        if max(prior.w / prior.h, prior.h / prior.w) > 2 * settings.max_aspect:
+            # Its boxes lean to the square, and a crop that is stretched anew would add that up.
+            size = np.multiply(prior[2:], math.sqrt(size.prod() / prior.area))
         size = prior[2:] * (size / prior[2:]) ** compounded(settings.size_rate, seconds)
         verdict = 0.5 + 0.5 * math.tanh(found["score"][0] / 2) if "score" in found else 0.0
         score = (min(focus) + verdict) / 2 if "score" in found else min(focus)

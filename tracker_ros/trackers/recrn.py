@@ -12,7 +12,7 @@ from tracker_ros.geometry import Box
 from tracker_ros.runtime.base import Runtime
 from tracker_ros.runtime.model import Model
 from tracker_ros.runtime.state import State
-from tracker_ros.trackers.base import Calibration, Candidate, ShortTermTracker, TrackerState
+from tracker_ros.trackers.base import Candidate, ShortTermTracker, TrackerState
 from tracker_ros.trackers.peaks import Peak, find_peaks, log_nearness, value_at
 from tracker_ros.trackers.rates import compounded, learning_rate
 from tracker_ros.trackers.search_crop import CropSettings, SearchCrop, padding_colour
@@ -46,9 +46,6 @@ class RecrnState(TrackerState):
 
 
 class Recrn(ShortTermTracker[RecrnState]):
-    calibration = Calibration(-5.75, 6.0, 4.0, -1.0, -3.0, -1.0, -0.5)
-    tiles_a_frame, notices_swaps = 1, True
-
     def __init__(self, model: Model, runtime: Runtime) -> None:
         self._settings, self._runtime = model.settings_as(RecrnSettings), runtime
         self._crop = SearchCrop(runtime, self._settings)

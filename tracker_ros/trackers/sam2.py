@@ -13,7 +13,7 @@ from tracker_ros.geometry import Box
 from tracker_ros.mask import Mask
 from tracker_ros.runtime.base import Runtime
 from tracker_ros.runtime.model import Model
-from tracker_ros.trackers.base import Calibration, Candidate, ShortTermTracker, TrackerState
+from tracker_ros.trackers.base import Candidate, ShortTermTracker, TrackerState
 from tracker_ros.trackers.rates import compounded
 from tracker_ros.trackers.search_crop import CropSettings, SearchCrop, padding_colour
 from tracker_ros.trackers.segmenter import Masks, Segmenter
@@ -65,8 +65,7 @@ class Sam2State(TrackerState):
 
 
 class Sam2(ShortTermTracker[Sam2State]):
-    calibration = Calibration(-5.0, 6.0, 3.0, -1.0, -1.0, -1.0, -0.5, trust=1.0)
-    tiles_a_frame, update_seconds = 8, 0.0
+    update_seconds = 0.0
 
     def __init__(self, model: Model, runtime: Runtime) -> None:
         self._settings, self._runtime = model.settings_as(Sam2Settings), runtime

@@ -6,13 +6,11 @@ from tracker_ros.frame import Frame
 from tracker_ros.geometry import Box
 from tracker_ros.runtime.base import Runtime
 from tracker_ros.runtime.model import Model
-from tracker_ros.trackers.base import Calibration, Candidate
+from tracker_ros.trackers.base import Candidate
 from tracker_ros.trackers.pyramid import PyramidSettings, PyramidState, PyramidTracker
 
 
 class Siamfc(PyramidTracker):
-    calibration = Calibration(-6.9, 4.0, 8.0, -1.5, -2.0, -5.0, -0.7)
-
     def __init__(self, model: Model, runtime: Runtime) -> None:
         super().__init__(model.settings_as(PyramidSettings), runtime)
 

@@ -9,7 +9,7 @@ from typing import Any
 import torch
 
 from tracker_ros.errors import InputError
-from tracker_ros.networks import cacf, cfnet, cttrack, recrn, redetector, siamfc
+from tracker_ros.networks import cacf, cfnet, cttrack, identity, recrn, redetector, siamfc
 from tracker_ros.networks.sam2 import network as sam2
 from tracker_ros.runtime.model import Model
 from tracker_ros.trackers.recrn import RecrnSettings
@@ -23,6 +23,7 @@ NETWORKS: dict[str, Callable[[], Any]] = {
     "siamfc": siamfc.MobileSiamfc,
     "cfnet": cfnet.Cfnet,
     "cttrack": cttrack.Cttrack,
+    "identity": identity.IdentityFeatures,
     "redetector": redetector.Redetector,
 }
 
@@ -30,6 +31,18 @@ NETWORKS: dict[str, Callable[[], Any]] = {
 def pretrained_network(kind: str) -> tuple[Any, Provenance]:
     network = NETWORKS[kind]()
     return network, {"weights": network.backbone.load_pretrained()}
+
+
+def identity_network() -> tuple[Any, Provenance]:
+    network = identity.IdentityFeatures()
+    return network, {
+        "weights": "ImageNet-pretrained MobileNetV3-Large, by Ross Wightman",
+        "source": network.load_pretrained(),
+        "licence": "Apache-2.0",
+        "layers": "the first ones only, to stride 8",
+        "training": "none: nothing was trained further",
+        "data": "no other data was used",
+    }
 
 
 def load_network(kind: str, folder: Path | None) -> tuple[Any, Provenance]:

@@ -1,0 +1,1 @@
+"""Fits the long-term decision's weights to labelled sequences."""
