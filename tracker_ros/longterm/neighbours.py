@@ -21,6 +21,7 @@ DISTANCE_COST = 0.1
 """In cosine, at the end of a neighbour's reach."""
 OWN_SHARE = 0.3
 """What the target's own path explains nearly as well is not taken for a neighbour."""
+OTHER_SCALE = 1.35
 CONFIRMED = 2
 """Sightings."""
 STRAY_DENSITY = 0.002
@@ -122,7 +123,9 @@ def _best_match(
 ) -> tuple[Box, np.ndarray] | None:
     """The place near the expected one that matches best, and its descriptor."""
     (rows, columns), (x, y) = match.shape, features.place_of(motion.box)
-    if not (0 < x < columns and 0 < y < rows):
+    # On a map of another scale, a part of the neighbour would match and then replace its view.
+    is_same_scale = 1 / OTHER_SCALE < features.centre.size / motion.size < OTHER_SCALE
+    if not (is_same_scale and 0 < x < columns and 0 < y < rows):
         return None
     reach = features.parts * (2 * motion.spread + SLACK) * motion.size
     across = ((np.arange(0.5, columns) - x) * features.centre.w / reach) ** 2

@@ -111,7 +111,9 @@ class Search:
             lead.motion = self._expected.resumed_at(seen.box)
             # With its like right beside it, the box is probably on a part of something larger.
             is_part = verdict.evidence.other > PART_SHARE * seen.similarity
-            lead.size_steps = list(PART_STEPS if is_part else SIZE_STEPS)
+            # On its path the target has its old size, though half hidden it fits a smaller box.
+            if verdict.evidence.nearness <= self._judge.settings.linked:
+                lead.size_steps = list(PART_STEPS if is_part else SIZE_STEPS)
         else:
             lead.motion = motion.corrected(seen.box, step.seconds)
         lead.phase, lead.similarity = phase._replace(is_lost=True), seen.similarity
@@ -165,8 +167,9 @@ class Search:
     def _try_size(self, frame: Frame, lead: Lead) -> None:
         factor = lead.size_steps.pop(0)
         box = lead.motion.box.grown(factor)
+        bar = lead.similarity + BETTER * (factor < 1)
         for place in self._observer.compare(frame, box).best_places(1):
-            if meets(place.box, box) and place.similarity > lead.similarity:
+            if meets(place.box, box) and place.similarity > bar:
                 lead.motion, lead.similarity = Motion.starting_at(place.box), place.similarity
                 lead.size_steps = [factor] if factor in SIZE_STEPS else list(SIZE_STEPS)
 

@@ -85,8 +85,8 @@ def demo_box(index: int) -> Box:
 
 
 def demo_clip() -> Iterator[np.ndarray]:
-    """Towards its end, a look-alike crosses in front of the robot."""
-    look_alike = robot((40, 150, 235))
+    """Towards its end, a look-alike crosses just behind the robot."""
+    look_alike = robot((40, 175, 235))
     street, target, other = backdrop(*DEMO_SIZE), robot(), robot((170, 90, 60))
     wall = np.full((180, 150, 4), (95, 105, 150, 255), np.uint8)
     for row, y in enumerate(range(0, 180, 15)):
@@ -94,9 +94,9 @@ def demo_clip() -> Iterator[np.ndarray]:
     for index in range(DEMO_FRAMES):
         image = street.copy()
         paste(image, other, Box.around(560 - 1.4 * index, 208, 46, 46))
+        paste(image, look_alike, Box.around(700 - 6 * (index - 228), 236, 60, 60))
         box = demo_box(index)
         layers = [(target, box), (wall, Box(250, 110, 150, 180))]
         for sprite, place in layers if index < 190 else reversed(layers):
             paste(image, sprite, place)
-        paste(image, look_alike, Box.around(700 - 4.5 * (index - 215), 314, 88, 88))
         yield image
