@@ -13,6 +13,8 @@ def main():
     figure = Figure((6, 3.6), layout="constrained")
     axes = figure.subplots()
     for row in (dict(zip(header, cells, strict=True)) for cells in rows):
+        if not row["auc"]:
+            continue
         point, is_ours = (float(row["time"]), float(row["auc"])), "`" in row["tracker"]
         axes.scatter(*point, color="C0" if is_ours else "0.6")
         axes.annotate(row["tracker"].strip("`"), point, (5, 4), textcoords="offset points")
