@@ -20,24 +20,24 @@ class Camera:
     jpeg_quality: int | None
 
     @classmethod
-    def random(cls, rng: np.random.Generator) -> Camera:
+    def random(cls, rng: np.random.Generator, grey: bool, resolution: float | None) -> Camera:
         colour = np.eye(3)[rng.permutation(3)] if rng.random() < 0.2 else np.eye(3)
-        saturation = 0.0 if rng.random() < 0.15 else rng.uniform(0.5, 1.2)
+        saturation = 0.0 if grey or rng.random() < 0.12 else rng.uniform(0.5, 1.2)
         colour = (saturation * colour + (1 - saturation) * GREY) * rng.uniform(0.6, 1.15)
-        resolution = rng.uniform(0.25, 0.9) if rng.random() < 0.5 else 1.0
+        resolution = resolution or (rng.uniform(0.35, 0.9) if rng.random() < 0.4 else 1.0)
         return cls(colour, resolution, int(rng.integers(25, 85)) if rng.random() < 0.3 else None)
 
     def capture(self, image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         side = image.shape[0]
         if rng.random() < 0.2:
-            image = cv2.filter2D(image, -1, _streak(rng, side / 14))
+            image = cv2.filter2D(image, -1, _streak(rng, side / rng.choice([14, 14, 14, 7])))
         if rng.random() < 0.35:
             light = np.clip(128 * np.exp(rng.normal(0, 0.25, (5, 5, 1))), 0, 255)
             shading = cv2.resize(light.repeat(3, 2).astype(np.uint8), (side, side))
             image = cv2.multiply(image, shading, scale=1 / 128)
         resolution = self.resolution * (rng.uniform(0.45, 1.0) if rng.random() < 0.25 else 1.0)
         if resolution < 1:
-            small = max(round(side * resolution), side // 5)
+            small = max(round(side * resolution), side // 10)
             image = cv2.GaussianBlur(image, (0, 0), 0.35 * side / small)
             image = cv2.resize(image, (small, small))
         harsh = 2.5 if rng.random() < 0.2 else 1.0
@@ -57,11 +57,20 @@ class Camera:
         return cv2.resize(image, (side, side))
 
 
-def recoloured(bgra: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def recoloured(bgra: np.ndarray, rng: np.random.Generator, mildly: bool = False) -> np.ndarray:
     """The same shape in other colours: a look-alike that can still be told apart."""
-    mixing = np.eye(4)
-    mixing[:3, :3] = np.roll(np.eye(3), rng.integers(1, 3), 0) * np.exp(rng.normal(0, 0.35, (3, 1)))
+    mixing, channels = np.eye(4), np.roll(np.eye(3), 0 if mildly else rng.integers(1, 3), 0)
+    mixing[:3, :3] = channels * np.exp(rng.normal(0, 0.35, (3, 1)))
     return cv2.transform(bgra, mixing)
+
+
+def silhouette(bgra: np.ndarray, shade: float, core: float) -> np.ndarray:
+    """As seen by its heat or against the light: nearly one shade, with thin parts fainter."""
+    grey = cv2.cvtColor(bgra, cv2.COLOR_BGRA2GRAY).astype(np.float32)
+    depth = cv2.distanceTransform(np.pad(bgra[..., 3], 1), cv2.DIST_L2, 3)[1:-1, 1:-1]
+    strength = 1 - core + core * np.minimum(1.6 * depth / depth.max(), 1)
+    shaded = np.clip(128 + (shade - 128) * strength + 0.25 * (grey - grey.mean()), 0, 255)
+    return np.dstack([shaded.astype(np.uint8)] * 3 + [bgra[..., 3]])
 
 
 def _streak(rng: np.random.Generator, longest: float) -> np.ndarray:

@@ -15,12 +15,14 @@ import cv2
 import numpy as np
 
 from tracker_ros.geometry import Box
-from tracker_ros.training.augment import Camera, recoloured
+from tracker_ros.training.augment import Camera, recoloured, silhouette
 from tracker_ros.training.compositing import Pose, draw_cutout, draw_shot
 from tracker_ros.training.corpus import Corpus, Cutout
 from tracker_ros.training.shots import Shot
 
 VIEWS = 3
+TINY_SIZES = 4, 20
+"""In the camera's pixels."""
 Item = TypeVar("Item")
 View = tuple[np.ndarray, Box, bool]
 """A crop, the target's box in it, and whether the target can be seen."""
@@ -59,16 +61,30 @@ class ClipMaker:
 
     def _clip(self) -> list[View]:
         corpus, rng = self._corpus, self._rng
-        makers = (self._from_video, self._from_still, self._from_patch, self._from_cutout)
-        shares = np.array([0.3, 0.14, 0.12, 0.44]) * [
-            bool(pool) for pool in (corpus.videos, corpus.stills, corpus.scenes, corpus.cutouts)
-        ]
-        views = makers[rng.choice(len(makers), p=shares / shares.sum())]()
-        camera = Camera.random(rng)
+        kinds = (
+            (self._from_video, corpus.videos, 0.27),
+            (self._from_still, corpus.stills, 0.12),
+            (self._from_patch, corpus.scenes, 0.09),
+            (self._from_cutout, corpus.cutouts, 0.24),
+            (self._from_crowd, corpus.cutouts, 0.16),
+            (self._from_silhouette, corpus.cutouts, 0.12),
+        )
+        shares = np.array([share * bool(pool) for _, pool, share in kinds])
+        make = kinds[rng.choice(len(kinds), p=shares / shares.sum())][0]
+        views, is_grey = make(), make == self._from_silhouette
+
+        resolution, margin = None, np.zeros(2)
+        if rng.random() < (0.6 if is_grey else 0.08):
+            # Nobody draws tightly round a few pixels, and the tracker should keep that margin.
+            pixels = rng.uniform(*TINY_SIZES)
+            resolution, margin = pixels / self._style.target, rng.uniform(0, 4, 2) / (pixels + 2)
+        camera = Camera.random(rng, is_grey, resolution)
         for index, chance in enumerate((0.05, 0.1, 0.35)):
             crop, box, seen = views[index]
             if rng.random() < chance:
                 seen &= self._occlude(crop, box, heavily=index == VIEWS - 1)
+            if resolution:
+                crop, box = _loosened(crop, box, margin)
             views[index] = camera.capture(crop, rng), box, seen
         return views
 
@@ -110,11 +126,63 @@ class ClipMaker:
         return views
 
     def _from_cutout(self) -> list[View]:
+        cutout = self._pick(self._corpus.cutouts)
+        return self._pasted(cutout.bgra, self._bystanders(cutout), spin=0.15)
+
+    def _from_crowd(self) -> list[View]:
+        """Others of the target's kind stand close, behind it and in front of it."""
+        rng, cutout = self._rng, self._pick(self._corpus.cutouts)
+        others = []
+        for _ in range(rng.integers(2, 5)):
+            other = self._pick(self._corpus.by_label[cutout.label])
+            bgra = other.bgra
+            if other is cutout or rng.random() < 0.4:
+                bgra = recoloured(cutout.bgra, rng, mildly=rng.random() < 0.5)
+            others.append((bgra, rng.uniform(0, 2 * math.pi)))
+        shape = math.exp(rng.uniform(-1.2, 0.2))
+        width, height = (round(80 * shape**power) for power in (0.5, -0.5))
+        target, *alike = (
+            cv2.resize(x, (width, height)) for x in [cutout.bgra, *(o[0] for o in others)]
+        )
+        others = [(bgra, direction) for bgra, (_, direction) in zip(alike, others, strict=True)]
+        views = self._pasted(target, others[1:], nearest=0.35, change=0.6)
+        for index, chance in enumerate((0.15, 0.25, 0.6)):
+            crop, box, seen = views[index]
+            if rng.random() < chance:
+                seen &= self._occlude(crop, box, index == VIEWS - 1, others[0][0])
+            views[index] = crop, box, seen
+        return views
+
+    def _from_silhouette(self) -> list[View]:
+        """A warm or a dark shape on a dull background, as in thermal images and against the sky."""
+        rng = self._rng
+        shade = rng.uniform(190, 280) if rng.random() < 0.7 else rng.uniform(0, 60)
+        core = rng.uniform(0, 0.9)
+        target = silhouette(self._pick(self._corpus.cutouts).bgra, shade, core)
+        others = [(silhouette(x, shade, core), at) for x, at in self._bystanders(None)[:1]]
+        contrast = math.exp(rng.uniform(-3, -0.2))
+        return self._pasted(target, others, spin=0.3, nearest=1.0, contrast=contrast, stretch=0.4)
+
+    def _pasted(
+        self,
+        target: np.ndarray,
+        others: list[tuple[np.ndarray, float]],
+        *,
+        spin: float = 0.0,
+        nearest: float = 0.6,
+        contrast: float = 1.0,
+        stretch: float = 0.22,
+        change: float = 1.0,
+    ) -> list[View]:
+        """`spin` is the chance that the target may turn any way; `contrast` is the background's."""
         rng, views = self._rng, []
-        cutout, scene = self._pick(self._corpus.cutouts), self._patch()
-        others, scene_pose = self._bystanders(cutout), Pose.random(rng, 0.0)
+        scene, scene_pose = self._patch(), Pose.random(rng, 0.0)
         drift = rng.uniform(0, 0.8) * self._style.target
-        for index, pose in enumerate(self._poses(Box(0, 0, *cutout.bgra.shape[1::-1]), 0.22, 1.0)):
+        poses = self._poses(Box(0, 0, *target.shape[1::-1]), stretch, change)
+        if rng.random() < spin and not self._style.squared:
+            angles = rng.uniform(0, 2 * math.pi) + rng.normal(0, (1.2, 0, 0.5))
+            poses = list(map(Pose.turned, poses, angles))
+        for index, pose in enumerate(poses):
             if rng.random() < self._style.new_background:
                 scene = self._patch()
             if index == 0 and rng.random() < 0.12:
@@ -122,9 +190,13 @@ class ClipMaker:
             place, seen = self._place(index), self._is_present(index)
             behind = place.shifted(*rng.normal(0, drift, 2)).grown(math.exp(rng.normal(0, 0.1)))
             crop, box = draw_shot(scene, scene_pose, behind, self._style.side, cv2.BORDER_REFLECT)
-            self._draw_bystanders(crop, others, pose, place, nearest=0.6)
+            if contrast < 1:
+                crop = cv2.convertScaleAbs(crop, alpha=contrast, beta=120 * (1 - contrast))
+            shape = np.linalg.norm(pose.linear * target.shape[1::-1], axis=1)
+            box = Box.around(*place.centre, *shape * place.size / math.sqrt(shape.prod()))
+            self._draw_bystanders(crop, others, pose, box, nearest)
             if seen:
-                box, _ = draw_cutout(crop, cutout.bgra, pose, place)
+                box, _ = draw_cutout(crop, target, pose, place)
             views.append((crop, box, seen))
         return views
 
@@ -193,20 +265,40 @@ class ClipMaker:
             place = box.shifted(reach * box.w * math.cos(angle), reach * box.h * math.sin(angle))
             draw_cutout(crop, bgra, pose.changed(rng, 0.7), place.grown(rng.uniform(0.7, 1.25)))
 
-    def _occlude(self, crop: np.ndarray, box: Box, heavily: bool) -> bool:
+    def _occlude(
+        self, crop: np.ndarray, box: Box, heavily: bool, occluder: np.ndarray | None = None
+    ) -> bool:
         """Draws something in front of the target, and says whether enough of it still shows."""
         rng = self._rng
         angle, reach = rng.uniform(0, 2 * math.pi), rng.uniform(0.1 if heavily else 0.5, 0.8)
         place = box.shifted(reach * box.w * math.cos(angle), reach * box.h * math.sin(angle))
-        place = place.grown(rng.uniform(0.6, 1.7 if heavily else 1.0))
-        occluder = self._pick(self._corpus.others).bgra
-        if rng.random() < 0.4:  # Walls, posts and books have straight edges.
-            image, patch = self._patch()
-            x, y, w, h = map(math.ceil, patch)
-            occluder = cv2.cvtColor(image[y : y + h, x : x + w], cv2.COLOR_BGR2BGRA)
-        _, covered = draw_cutout(crop, occluder, Pose.random(rng, 0.3).changed(rng, 1.0), place)
+        if occluder is None:
+            occluder, pose = self._occluder(), Pose.random(rng, 0.3).changed(rng, 1.0)
+            place = place.grown(rng.uniform(0.6, 1.7 if heavily else 1.0))
+        else:
+            pose, place = (
+                Pose.random(rng, 0.1).changed(rng, 0.5),
+                place.grown(rng.uniform(0.9, 1.3)),
+            )
+        _, covered = draw_cutout(crop, occluder, pose, place)
         x, y, w, h = map(round, box.grown(0.8).intersection(Box(0, 0, *covered.shape)))
         return bool(covered[y : y + h, x : x + w].sum() < 0.75 * w * h)
 
+    def _occluder(self) -> np.ndarray:
+        if self._rng.random() < 0.6:
+            return self._pick(self._corpus.others).bgra
+        image, patch = self._patch()  # Walls, posts and books have straight edges.
+        x, y, w, h = map(math.ceil, patch)
+        return cv2.cvtColor(image[y : y + h, x : x + w], cv2.COLOR_BGR2BGRA)
+
     def _pick(self, items: Sequence[Item]) -> Item:
         return items[int(self._rng.integers(len(items)))]
+
+
+def _loosened(crop: np.ndarray, box: Box, margin: np.ndarray) -> tuple[np.ndarray, Box]:
+    """The box with a margin, in target sizes, and the view drawn back so that it is no larger."""
+    loose = Box.around(*box.centre, *(box[2:] + margin * box.size))
+    zoom = box.size / loose.size
+    warp = cv2.getRotationMatrix2D(tuple(np.subtract(box.centre, 0.5)), 0, zoom)
+    drawn_back = cv2.warpAffine(crop, warp, crop.shape[1::-1], borderMode=cv2.BORDER_REPLICATE)
+    return drawn_back, loose.grown(zoom)

@@ -29,11 +29,14 @@ class Pose:
 
     def changed(self, rng: np.random.Generator, amount: float) -> Pose:
         angle = rng.normal(0, amount * (0.7 if rng.random() < 0.15 else 0.14))
-        cos, sin = math.cos(angle), math.sin(angle)
         stretch = math.exp(rng.normal(0, amount * (0.3 if rng.random() < 0.3 else 0.1)))
         change = np.array([[stretch, rng.normal(0, 0.08 * amount)], [0, 1 / stretch]])
         bend = self.bend + rng.normal(0, 0.075 * amount, self.bend.shape).astype(np.float32)
-        return Pose(np.array([[cos, -sin], [sin, cos]]) @ change @ self.linear, bend)
+        return Pose(change @ self.linear, bend).turned(angle)
+
+    def turned(self, angle: float) -> Pose:
+        cos, sin = math.cos(angle), math.sin(angle)
+        return Pose(np.array([[cos, -sin], [sin, cos]]) @ self.linear, self.bend)
 
     def mirrored(self) -> Pose:
         return Pose(self.linear * [-1, 1], self.bend)
