@@ -1,0 +1,1 @@
+"""Writes every output, so that no fault costs a file."""
