@@ -8,7 +8,8 @@ from drawn import START, encode, scene
 from playback import Playback
 
 import tracker_ros
-from tracker_ros.longterm.timeline import GAP_SECONDS
+from tracker_ros.frame import Frame
+from tracker_ros.longterm.timeline import GAP_SECONDS, Timeline
 
 
 def place(seconds):
@@ -45,6 +46,17 @@ def test_no_stride_loses_the_target_and_only_the_present_is_answered(step_second
     assert answer.capture.received == pytest.approx(play.now - step_seconds)
     assert answer.result.box.overlap(place(answer.capture.received)) > 0.7
     assert seconds < within
+
+
+@pytest.mark.parametrize("step_seconds", [0.7, 0.8, 0.95])
+def test_a_slow_tracker_reaches_the_present_without_a_break(step_seconds):
+    with closing(tracker_ros.create("cacf", backend="cpu")) as tracker:
+        play, seconds = catch_up(step_seconds, tracker)
+    frames = [Frame(scene(), time) for time in play.tracked_times]
+    timeline = Timeline(frames[0])
+    assert not any(timeline.advance(frame).is_gap for frame in frames[1:])
+    assert play.story == ["initialized"]
+    assert seconds < 5
 
 
 @pytest.mark.parametrize(("step_seconds", "speed"), [(0.9, 1), (0.35, 5)])

@@ -11,9 +11,9 @@ MS = 10**6
 
 
 def fill(history, stamps_ms, period=0.03):
-    message = SimpleNamespace(data=bytes(100))
     return [
-        history.add(message, Box(0, 0, 9, 9), ms * MS, n * period) for n, ms in enumerate(stamps_ms)
+        history.add(SimpleNamespace(data=[n] * 100), Box(0, 0, 9, 9), ms * MS, n * period)
+        for n, ms in enumerate(stamps_ms)
     ]
 
 
@@ -71,3 +71,21 @@ def test_an_image_can_be_held_before_it_comes():
     history.await_stamp("window", 1040 * MS)
     fill(history, range(1000, 6001, 40))
     assert history.find(1040 * MS).stamp == 1040 * MS
+
+
+@pytest.mark.parametrize("period", [10, 33, 200])
+@pytest.mark.parametrize("order", [(0, 2, -1, -1), (1, -1), (3, -1, -1, -1), (0, 0, 0, -2)])
+def test_stamps_out_of_order_keep_the_history_and_the_pace(period, order):
+    history = History()
+    stamps = [1000 + (n + order[n % len(order)]) * period for n in range(42)]
+    captures = fill(history, stamps, period / 1000)
+    assert history.captures[-8:] == captures[-8:]
+    assert [history.find(c.stamp).stamp for c in captures[-8:]] == [c.stamp for c in captures[-8:]]
+    assert captures[-1].time - captures[5].time == pytest.approx(36 * period / 1000)
+
+
+def test_a_new_lap_forgets_the_last():
+    history = History()
+    captures = fill(history, [*range(1000, 1400, 40), 1000, 1040])
+    assert history.captures == captures[-2:]
+    assert history.find(1200 * MS) is None

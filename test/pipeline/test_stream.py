@@ -1,8 +1,9 @@
 import threading
+from copy import deepcopy
 from types import SimpleNamespace
 
 import pytest
-from drawn import START, compress, scene
+from drawn import START, compress, encode, scene
 from hypothesis import given
 from hypothesis import strategies as st
 from playback import Playback
@@ -58,6 +59,36 @@ def test_a_silent_camera_withdraws_the_box_once_and_the_tracker_is_told():
     assert states == ["lost"]
     assert play.story == ["initialized", "lost: the camera is silent", "redetected"]
     assert play.events[-1].details["seconds_lost"] == pytest.approx(4.09)
+
+
+@pytest.mark.parametrize("buffers", [1, 3])
+def test_a_frozen_camera_is_lost_once_until_it_thaws(buffers):
+    play = Playback().begin()
+    last = [play.send(encode(scene(START.shifted(n, 0)))) for n in range(3)][-buffers:]
+    play.step()
+    count = len(play.answers)
+    for capture in last * 30:
+        play.wait(0.1)
+        with pytest.raises(InputError, match="repeats an image"):
+            play.pipeline.add_image(deepcopy(capture.message), capture.stamp)
+        assert not play.step()
+    assert [answer.result.box for answer in play.answers[count:]] == [None]
+    play.send()
+    play.step()
+    assert play.story == ["initialized", "lost: the camera is frozen", "redetected"]
+
+
+@pytest.mark.parametrize(
+    ("stamp", "tick", "noise"), [(0, 0, 0), (FUTURE, 10**8, 0), (FUTURE, 0, 1)]
+)
+def test_a_still_scene_from_a_live_camera_is_tracked(stamp, tick, noise):
+    play, image = Playback().begin(), scene(START, size=(200, 240))
+    for index in range(30):
+        play.wait(0.1)
+        image[-1, -1] = noise * index
+        play.pipeline.add_image(encode(image), stamp + tick * index)
+        assert play.step()
+    assert play.story == ["initialized"]
 
 
 def test_a_stuck_trackers_late_answer_is_dropped():

@@ -76,7 +76,10 @@ class Pipeline:
         return seconds if seconds > self._timeout else 0.0
 
     def add_image(self, message: Any, stamp: int) -> Capture:
-        """Takes the fields of an Image or CompressedImage. A broken one raises `InputError`."""
+        """Takes the fields of an Image or CompressedImage.
+
+        A broken or repeated one raises `InputError`.
+        """
         bounds = image_bounds(message)
         with self._lock:
             capture = self._history.add(message, bounds, stamp, self._clock())
@@ -121,7 +124,8 @@ class Pipeline:
                 self._lock.notify_all()
             if target and target.watchdog.is_overdue(now, self._timeout):
                 is_stuck = self._backlog() and not self.seconds_silent
-                self._alarm(target, "the tracker is stuck" if is_stuck else "the camera is silent")
+                camera = f"the camera is {'frozen' if self._history.is_frozen else 'silent'}"
+                self._alarm(target, "the tracker is stuck" if is_stuck else camera)
 
     def wait(self, cancelled: threading.Event) -> bool:
         """Blocks until `step` has work. False once `cancelled` is set and `wake` is called."""
