@@ -197,8 +197,10 @@ def test_only_the_model_whose_engines_are_refused_falls_back(trt, caplog):
 
 def test_changed_weights_get_new_engines(trt, tmp_path):
     folder = shutil.copytree(Model.load("recrn").folder, tmp_path / "model")
+    model = Model.load("recrn", folder)
     with (folder / "weights.bin").open("ab") as weights:
         weights.write(b"changed")
+    model.write_checksums()
     open_recrn()
     open_runtime(Model.load("recrn", folder), "tensorrt")
     assert len(trt.built) == 2 * GRAPHS

@@ -1,4 +1,5 @@
 import json
+import resource
 import shutil
 
 import numpy as np
@@ -13,7 +14,7 @@ from tracker_ros.networks.recrn import Recrn
 from tracker_ros.runtime.cpu import CpuRuntime
 from tracker_ros.runtime.model import Model
 from tracker_ros.runtime.self_check import _read_calls, find_mismatch
-from tracker_ros.training.export import export_model
+from tracker_ros.training.export import export_model, refuse_other_model
 from tracker_ros.training.networks import NETWORKS, load_network
 
 
@@ -41,8 +42,64 @@ def test_a_decision_goes_with_its_weights_and_with_no_others(tmp_path):
     for out in (new, old):
         assert main(["export", "cacf", f"--from={old}", f"--out={out}"]) == 0
         assert (out / "decision.json").read_bytes() == decision
-    assert main(["export", "cacf", f"--out={new}"]) == 0
+    assert main(["export", "cacf", f"--out={new}"]) == 1
+    assert (new / "decision.json").read_bytes() == decision
+    assert main(["export", "cacf", f"--out={new}", "--replace"]) == 0
     assert not (new / "decision.json").exists()
+
+
+def files(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+def test_only_the_same_model_is_replaced_unasked(tmp_path, capsys):
+    out = shutil.copytree(Model.load("siamfc").folder, tmp_path / "out")
+    (out / "notes.txt").write_text("mine")
+    before = files(out)
+    assert main(["export", "cacf", f"--out={out}"]) == 1
+    assert "holds another model" in capsys.readouterr().err
+    assert files(out) == before
+    assert main(["export", "cacf", f"--out={out}", "--replace"]) == 0
+    assert files(out).keys() == files(Model.load("cacf").folder).keys() | {"notes.txt"}
+    assert main(["export", "cacf", f"--out={out}"]) == 0
+
+
+def test_other_weights_of_the_same_kind_are_another_model(tmp_path):
+    out = shutil.copytree(Model.load("identity").folder, tmp_path / "out")
+    network, provenance = load_network("identity", None)
+    next(network.parameters()).data += 0.1
+    with pytest.raises(tracker_ros.InputError, match="holds another model"):
+        export_model("identity", network, provenance, out, may_replace=False)
+
+
+def test_an_export_that_fails_leaves_the_old_model_whole(tmp_path, capsys):
+    out = shutil.copytree(Model.load("siamfc").folder, tmp_path / "out")
+    before, limits = files(out), resource.getrlimit(resource.RLIMIT_FSIZE)
+    # There is room for the new model's files, but not to keep the old weights meanwhile.
+    resource.setrlimit(resource.RLIMIT_FSIZE, (len(before["weights.bin"]) - 1, limits[1]))
+    try:
+        assert main(["export", "cacf", f"--out={out}", "--replace"]) == 1
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert "File too large" in capsys.readouterr().err
+    assert files(out) == before
+
+
+@pytest.mark.parametrize("damaged", ["learn.onnx", "weights.bin"])
+def test_a_damaged_model_without_checksums_is_not_exported(tmp_path, capsys, damaged):
+    old = shutil.copytree(Model.load("cfnet").folder, tmp_path / "old")
+    (old / "SHA256SUMS").unlink()
+    (old / damaged).write_bytes(bytes((old / damaged).stat().st_size))
+    assert main(["export", "cfnet", f"--from={old}", f"--out={tmp_path / 'new'}"]) == 1
+    assert "is damaged" in capsys.readouterr().err
+
+
+def test_training_may_replace_only_its_own_runs_model(tmp_path):
+    refuse_other_model("recrn", tmp_path / "new", is_resuming=False)
+    refuse_other_model("recrn", Model.load("recrn").folder, is_resuming=True)
+    for kind, is_resuming in (("recrn", False), ("cacf", True)):
+        with pytest.raises(tracker_ros.InputError, match="holds another model"):
+            refuse_other_model("recrn", Model.load(kind).folder, is_resuming)
 
 
 @pytest.mark.parametrize("kind", NETWORKS)

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import argparse
+import os
 from pathlib import Path
 
-from tracker_ros import InputError
-from tracker_ros.runtime.model import default_folder
+from tracker_ros.files.inputs import protect_inputs
+from tracker_ros.runtime.model import Model, default_folder
 from tracker_ros.trackers.registry import EXPORTED, TRACKERS
 
 
@@ -17,6 +18,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=Path,
         metavar="DIR",
         help="default for sam2: the cache, where the node finds it; else ./NAME-model",
+    )
+    parser.add_argument(
+        "--replace", action="store_true", help="also if DIR holds another model, which is then lost"
     )
     source = parser.add_mutually_exclusive_group()
     source.add_argument(
@@ -35,6 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from tracker_ros.runtime.cpu import CpuRuntime
     from tracker_ros.training.export import export_model
     from tracker_ros.training.networks import (
         identity_network,
@@ -43,21 +48,19 @@ def run(args: argparse.Namespace) -> None:
         stored_settings,
     )
 
-    out = args.out
-    if not out and args.name in EXPORTED:
-        out = default_folder(args.name)
-    elif not out and (out := Path(f"{args.name}-model")).exists():
-        raise InputError(f"{out} exists; name it with --out to replace it")
+    name, source = args.name, args.source and args.source.expanduser()
+    out = args.out or (default_folder(name) if name in EXPORTED else Path(f"{name}-model"))
+    is_in_place = bool(source) and os.path.realpath(source) == os.path.realpath(out)
+    if not is_in_place:
+        protect_inputs([args.checkpoint, source], [out])
     if args.checkpoint:
-        export_model(args.name, *import_network(args.name, args.checkpoint), out)
-    elif args.name == "identity" and not args.source:
-        export_model(args.name, *identity_network(), out)
+        network, provenance = import_network(name, args.checkpoint)
+    elif name == "identity" and not source:
+        network, provenance = identity_network()
     else:
-        export_model(
-            args.name,
-            *load_network(args.name, args.source),
-            out,
-            stored_settings(args.name, args.source),
-            calibrated_in=args.source,
-        )
+        network, provenance = load_network(name, source)
+    if source and (model := Model.load(name, source)).may_be_damaged:
+        CpuRuntime(model).close()  # Or its damage would get checksums that vouch for it.
+    settings = stored_settings(name, source)
+    export_model(name, network, provenance, out, settings, source, args.replace or is_in_place)
     print(f"Wrote {out}")

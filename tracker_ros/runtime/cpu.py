@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tracker_ros.errors import BackendError
+from tracker_ros.errors import BackendError, InputError
 from tracker_ros.runtime.base import CLOSED, Runtime
 from tracker_ros.runtime.model import Model
+from tracker_ros.runtime.self_check import FP32_TOLERANCE, find_mismatch
 from tracker_ros.runtime.state import State, StateStore
 from tracker_ros.runtime.tensors import (
     KEPT_PREFIX,
@@ -23,6 +25,7 @@ from tracker_ros.runtime.tensors import (
 )
 
 DTYPES: dict[str, Any] = {"tensor(float)": np.float32, "tensor(uint8)": np.uint8}
+FATAL = 4
 Arrays = dict[str, np.ndarray]
 
 
@@ -50,6 +53,10 @@ class CpuRuntime(Runtime):
         self._kept = {graph: list(signature.kept) for graph, signature in self._signatures.items()}
         self._roles = Roles(self._signatures)
         self.store, self._scratch = CpuStore(self._roles.state), _zeros(self._roles.scratch)
+        if model.may_be_damaged:
+            if mismatch := find_mismatch(self, model.check_file, FP32_TOLERANCE):
+                raise InputError(f"the model in {model.folder} is damaged: {mismatch}")
+            self._scratch = _zeros(self._roles.scratch)
 
     def run(self, graph: str, state: State | None = None, **inputs: ArrayLike) -> Arrays:
         if not self._sessions:
@@ -80,9 +87,11 @@ def _session(model: Model, graph: str, threads: int) -> Any:
         import onnxruntime
     except ImportError as error:
         raise BackendError(
-            f"the CPU back end needs onnxruntime ({error}); see docs/install.md"
+            f"the CPU back end needs onnxruntime, which {sys.executable} cannot import ({error}); "
+            "`python -m tracker_ros doctor` names the fix"
         ) from None
     options = onnxruntime.SessionOptions()
+    options.log_severity_level = FATAL  # It would print each error before it raises it.
     options.intra_op_num_threads = threads
     # The robot needs its other cores between frames.
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
@@ -90,7 +99,7 @@ def _session(model: Model, graph: str, threads: int) -> Any:
     try:
         return onnxruntime.InferenceSession(str(path.resolve()), options, ["CPUExecutionProvider"])
     except Exception as error:  # Its errors share no base class.
-        raise BackendError(f"{path}: {error}") from None
+        raise BackendError(f"{path}: {' '.join(str(error).split())}") from None
 
 
 def _specs(tensors: list[Any]) -> Specs:

@@ -5,11 +5,12 @@ from __future__ import annotations
 import hashlib
 import logging
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import filelock
 
+from tracker_ros.files.writing import write_file
 from tracker_ros.runtime.model import Model, cache_folder
 
 log = logging.getLogger(__name__)
@@ -59,18 +60,15 @@ class EngineCache:
         return contents
 
     def write(self, precision: str, contents: dict[str, bytes], kind: str = ENGINE) -> bool:
-        partial = self.folder / "partial"
         try:
             for graph, content in contents.items():
-                partial.write_bytes(hashlib.sha256(content).digest() + content)
-                partial.replace(self._file(graph, precision, kind))
+                digest = hashlib.sha256(content).digest()
+                write_file(self._file(graph, precision, kind), digest + content)
         except OSError as error:
             what = "engines" if kind == ENGINE else kind
             log.warning(
                 "cannot store %s, so the next start builds them again: %s", what, error.strerror
             )
-            with suppress(OSError):
-                partial.unlink()  # On a full disk, others need the room.
             return False
         return True
 

@@ -9,7 +9,6 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Mapping
 from pathlib import Path
-from zipfile import BadZipFile
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -21,6 +20,7 @@ from tracker_ros.runtime.state import State
 SAMPLES = 1024
 TOLERANCE = 0.02
 """Relative L2 error. Rounding stays far below it, and a wrong engine is far above."""
+FP32_TOLERANCE = 0.002
 
 
 class Recorder(Runtime):
@@ -57,16 +57,23 @@ class Recorder(Runtime):
         np.savez_compressed(path, **self._arrays)  # type: ignore[arg-type]
 
 
-def find_mismatch(runtime: Runtime, path: Path) -> str | None:
+def find_mismatch(runtime: Runtime, path: Path, tolerance: float = TOLERANCE) -> str | None:
     """Replays the stored calls, and describes the first answer that is wrong."""
     state = runtime.new_state()
     for (_, graph), stored in sorted(_read_calls(path).items()):
-        outputs = runtime.run(graph, state, **stored["in"])
-        outputs = runtime.read_scratch() | state.save() | outputs
-        for name, expected in (stored["out"] | stored["state"]).items():
-            error = np.linalg.norm(_sample(outputs[name]) - expected)
+        try:
+            outputs = runtime.run(graph, state, **stored["in"])
+            outputs = runtime.read_scratch() | state.save() | outputs
+            pairs = {
+                k: (_sample(outputs[k]), v) for k, v in (stored["out"] | stored["state"]).items()
+            }
+        except KeyError as missing:
+            return f"it has no graph or output {missing}"
+        for name, (actual, expected) in pairs.items():
+            with np.errstate(all="ignore"):
+                error = np.linalg.norm(actual - expected)
             error /= max(float(np.linalg.norm(expected)), 1e-6)
-            if not error <= TOLERANCE:
+            if not error <= tolerance:
                 return f"output {name} of graph {graph} is off by {error:.1%}"
     return None
 
@@ -79,7 +86,7 @@ def _read_calls(path: Path) -> dict[tuple[int, str], dict[str, dict[str, np.ndar
             for key, array in archive.items():
                 step, graph, role, name = key.split("/")
                 calls[int(step), graph][role][name] = array
-    except (BadZipFile, EOFError, ValueError) as error:
+    except Exception as error:  # Those of zipfile, zlib and NumPy share no base class.
         raise InputError(f"{path} is damaged: {error}") from None
     return calls
 

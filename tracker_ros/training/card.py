@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from tracker_ros.files.writing import write_file
 from tracker_ros.runtime.model import FORMAT, Model
 
 CARD = "card.txt"
@@ -16,7 +17,7 @@ TITLES = {
 
 def write_card(model: Model) -> None:
     lines = [f"{model.kind}, model format {FORMAT}", "", *_lines(model.provenance)]
-    (model.folder / CARD).write_text("\n".join(lines).rstrip() + "\n", encoding="utf-8")
+    write_file(model.folder / CARD, "\n".join(lines).rstrip() + "\n")
 
 
 def _lines(facts: dict[str, Any], indent: str = "") -> list[str]:

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import json
 import logging
 import shutil
-import tempfile
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import torch
 
+from tracker_ros.errors import InputError
+from tracker_ros.files.folders import replacing_files, whole_version
 from tracker_ros.frame import NOMINAL_PERIOD, Frame
 from tracker_ros.geometry import Box
 from tracker_ros.longterm import weights
@@ -19,14 +22,22 @@ from tracker_ros.longterm.redetector import Redetector
 from tracker_ros.media import scenes
 from tracker_ros.runtime.base import Runtime
 from tracker_ros.runtime.cpu import CpuRuntime
-from tracker_ros.runtime.model import MANIFEST, Model
+from tracker_ros.runtime.model import CHECK, CHECKSUMS, MANIFEST, WEIGHTS, Model
 from tracker_ros.runtime.self_check import Recorder
 from tracker_ros.runtime.tensors import KEPT_PREFIX
 from tracker_ros.trackers.registry import TRACKERS
-from tracker_ros.training.card import write_card
-from tracker_ros.training.onnx_files import write_graphs
+from tracker_ros.training.card import CARD, write_card
+from tracker_ros.training.onnx_files import read_weights, write_graphs
 
 log = logging.getLogger(__name__)
+MODEL_FILES = MANIFEST, WEIGHTS, CHECK, CHECKSUMS, CARD, weights.FILE
+"""Besides the graphs."""
+
+
+def refuse_other_model(kind: str, out: Path, is_resuming: bool) -> None:
+    """For `train`, before it starts: the only model that it may replace is its own run's."""
+    if _holds_model(out) and not (is_resuming and Model.described_in(out).kind == kind):
+        raise InputError(f"{out} holds another model; choose another --out")
 
 
 def export_model(
@@ -36,13 +47,15 @@ def export_model(
     out: Path,
     settings: dict[str, Any] | None = None,
     calibrated_in: Path | None = None,
+    may_replace: bool = True,
 ) -> None:
     """Nothing in `out` changes until the whole model has been written and has run.
 
     `calibrated_in` is a folder with the same weights, whose decision still holds if it has one.
+    Without `may_replace`, a model in `out` gives way only to one with its weights and settings.
     """
-    with tempfile.TemporaryDirectory() as temporary, torch.no_grad():
-        folder, graphs = Path(temporary), network.eval().graphs()
+    with replacing_files(out, _names_in(out)) as folder, torch.no_grad():
+        graphs = network.eval().graphs()
         exact = {name: graph.exact for name, graph in graphs.items()}
         model = Model(folder, kind, exact, network.settings() | (settings or {}), provenance)
         write_graphs(network, graphs, model)
@@ -57,18 +70,49 @@ def export_model(
         recorder = Recorder(CpuRuntime(model), written)
         _exercise(model, recorder)
         recorder.save(model.check_file)
+        model.write_checksums()
         model.write_manifest()
         write_card(model)
-        if calibrated_in and (decision := calibrated_in.expanduser() / weights.FILE).is_file():
+        if calibrated_in and (decision := _decision(calibrated_in.expanduser())):
             shutil.copyfile(decision, folder / weights.FILE)
-        elif (stale := out / weights.FILE).is_file():
+        if not may_replace and _holds_model(out) and not _loses_nothing(out, model):
+            raise InputError(f"{out} holds another model; choose another --out, or add --replace")
+        if not _decision(folder) and (stale := _decision(out)):
             log.warning("removing %s, which was fitted to the model that is replaced", stale)
-            stale.unlink()
-        out.mkdir(parents=True, exist_ok=True)
-        # A copy that is cut short must not look like a model.
-        (out / MANIFEST).unlink(missing_ok=True)
-        for file in sorted(folder.iterdir(), key=lambda file: file.name == MANIFEST):
-            shutil.copyfile(file, out / file.name)
+
+
+def _names_in(folder: Path) -> set[str]:
+    """The files that go with the folder's model."""
+    names = set(MODEL_FILES)
+    with suppress(InputError):
+        names.update(file.name for file in Model.described_in(folder).network_files())
+    return {name for name in names if Path(name).name == name}
+
+
+def _holds_model(folder: Path) -> bool:
+    """Another program's counts too, where its files could have the names of ours."""
+    folder = whole_version(folder)
+    return any((folder / name).exists() for name in MODEL_FILES) or any(folder.glob("*.onnx"))
+
+
+def _decision(folder: Path) -> Path | None:
+    path = whole_version(folder) / weights.FILE
+    return path if path.is_file() else None
+
+
+def _loses_nothing(folder: Path, new: Model) -> bool:
+    try:
+        old = Model.load(new.kind, folder)
+        before, after = read_weights(old), read_weights(new)
+    except InputError:
+        return False
+    fitted, kept = _decision(folder), _decision(new.folder)
+    return (
+        before.keys() == after.keys()
+        and all(torch.equal(before[name], after[name]) for name in before)
+        and old.settings.items() <= json.loads(json.dumps(new.settings)).items()
+        and (not fitted or (kept is not None and fitted.read_bytes() == kept.read_bytes()))
+    )
 
 
 def _exercise(model: Model, runtime: Runtime) -> None:

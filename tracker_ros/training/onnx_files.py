@@ -89,14 +89,16 @@ def _traced(network: nn.Module, graph: Graph) -> onnx.ModelProto:
 
 
 def read_weights(model: Model) -> dict[str, Tensor]:
-    return {
-        name.removeprefix(WEIGHT_PREFIX).removesuffix(HALF): torch.tensor(value.const_value.numpy())
-        for graph in model.graphs
-        for name, value in onnx_ir.load(
-            model.graph_file(graph).resolve()
-        ).graph.initializers.items()
-        if name.startswith(WEIGHT_PREFIX) and value.const_value is not None
-    }
+    weights = {}
+    for path in map(model.graph_file, model.graphs):
+        try:
+            for name, value in onnx_ir.load(path.resolve()).graph.initializers.items():
+                if name.startswith(WEIGHT_PREFIX) and value.const_value is not None:
+                    name = name.removeprefix(WEIGHT_PREFIX).removesuffix(HALF)
+                    weights[name] = torch.tensor(value.const_value.numpy())
+        except Exception as error:  # Those of protobuf, ONNX and NumPy share no base class.
+            raise InputError(f"{path} or its {WEIGHTS} is damaged: {error}") from None
+    return weights
 
 
 def load_weights(network: nn.Module, stored: dict[str, Tensor], model: Model) -> None:
