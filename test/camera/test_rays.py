@@ -13,13 +13,14 @@ K = np.array([[400.0, 0, 322], [0, 410, 236], [0, 0, 1]])
 IMAGE, BOX = Box(0, 0, 640, 480), Box(100, 100, 80, 120)
 
 
-def info(model="plumb_bob", d=(), roi=(0, 0, 0, 0), k=K):
+def info(model="plumb_bob", d=(), roi=(0, 0, 0, 0), k=K, binning=(0, 0)):
     roi = SimpleNamespace(
         **dict(zip(("x_offset", "y_offset", "width", "height"), roi, strict=True))
     )
     p = np.hstack([K * [[0.5], [0.5], [1]], np.zeros((3, 1))]).ravel()
+    binned = dict(zip(("binning_x", "binning_y"), binning, strict=True))
     return SimpleNamespace(
-        width=640, height=480, k=k.ravel(), p=p, d=d, distortion_model=model, roi=roi
+        width=640, height=480, k=k.ravel(), p=p, d=d, distortion_model=model, roi=roi, **binned
     )
 
 
@@ -35,6 +36,35 @@ def test_a_ray_undoes_the_lens(x, y, is_fisheye):
     lens = Lens.from_camera_info(info("equidistant" if is_fisheye else "plumb_bob", d), False)
     expected = np.array([x, y, 1]) / np.linalg.norm([x, y, 1])
     assert lens.ray(dot_at(*pixel), IMAGE) == pytest.approx(expected, abs=1e-3)
+
+
+@given(st.floats(0, 110), st.floats(0, 2 * np.pi), st.sampled_from([0, 0.01, 0.06]))
+def test_a_fisheye_gives_rays_to_its_very_edge(degrees, turn, k1):
+    angle, way = np.radians(degrees), np.array([np.cos(turn), np.sin(turn)])
+    k = np.array([[80.0, 2, 322], [0, 82, 236], [0, 0, 1]])
+    pixel = k[:2] @ [*(way * angle * (1 + k1 * angle**2 + k1 / 6 * angle**4)), 1]
+    lens = Lens.from_camera_info(info("equidistant", [k1, k1 / 6, 0, 0], k=k), False)
+    expected = [*(way * np.sin(angle)), np.cos(angle)]
+    assert lens.ray(dot_at(*pixel), IMAGE) == pytest.approx(expected, abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    "d", [[0.4, 0.2, 0, 0, 0], [-0.3, 0.1, 0, 0, 0], [2, 0.3, 0, 0, 0, 2.4, 1, 0]]
+)
+@given(st.floats(-1.7, 1.7), st.floats(-1, 1))
+def test_a_strongly_bent_lens_gives_rays_to_its_corners(d, x, y):
+    ray, zero = np.array([x, y, 1]) / np.linalg.norm([x, y, 1]), np.zeros(3)
+    pixel = cv2.projectPoints(ray[None, None], zero, zero, K, np.array(d, float))[0].ravel()
+    lens = Lens.from_camera_info(info("rational_polynomial", d), False)
+    assert lens.ray(dot_at(*pixel), IMAGE) == pytest.approx(ray, abs=1e-4)
+
+
+@pytest.mark.parametrize("binning", [(2, 1), (0, 2), (4, 2)])
+def test_unequal_binning_gives_the_same_ray(binning):
+    scale = [1 / max(factor, 1) for factor in binning]
+    whole, binned = (Lens.from_camera_info(info(binning=b), False) for b in ((0, 0), binning))
+    ray = binned.ray(BOX.rescaled(*scale), IMAGE.rescaled(*scale))
+    assert ray == pytest.approx(whole.ray(BOX, IMAGE))
 
 
 def test_a_binned_region_and_a_rectified_image_have_their_own_centres():
@@ -81,7 +111,13 @@ def test_a_target_made_of_holes_has_no_depth():
 
 
 @pytest.mark.parametrize(
-    ("model", "d"), [("equidistant", [-0.4, 0.01, 0, 0]), ("plumb_bob", [-0.5, 0, 0, 0, 0])]
+    ("model", "d"),
+    [
+        ("equidistant", [-0.4, 0.01, 0, 0]),
+        ("equidistant", [-0.5, 0.1, 0, 0]),
+        ("plumb_bob", [-0.5, 0, 0, 0, 0]),
+        ("plumb_bob", [-0.5, 0.1, 0, 0, 0]),
+    ],
 )
 def test_beyond_the_calibrated_field_there_is_no_ray(model, d):
     with pytest.raises(InputError, match="outside the part of the lens"):

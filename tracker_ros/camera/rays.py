@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
 import cv2
 import numpy as np
+from numpy.polynomial import Polynomial
 
 from tracker_ros.errors import InputError
 from tracker_ros.geometry import Box
 
+PRECISION, LONGEST_STEP, MOST_STEPS = 1e-6, 0.2, 50
+"""Of the search for a ray. The first two are about radians."""
 DEPTH_SAMPLES = 48
 SAME_SURFACE = 0.06
 """Depths within this share of one another count as one thing."""
@@ -25,6 +29,8 @@ class Lens:
     is_fisheye: bool
     view: Box
     """The part of the calibrated image that the camera sends."""
+    pixel_aspect: float = 1.0
+    """A binned pixel's width over its height."""
 
     @classmethod
     def from_camera_info(cls, info: Any, rectified: bool) -> Lens:
@@ -44,36 +50,60 @@ class Lens:
         count = 4 if is_fisheye else 14
         roi = info.roi
         view = Box(roi.x_offset, roi.y_offset, roi.width or info.width, roi.height or info.height)
-        return cls(
-            np.array(matrix, float), np.pad(distortion, (0, count))[:count], is_fisheye, view
-        )
+        distortion = np.pad(distortion, (0, count))[:count]
+        pixel_aspect = (info.binning_x or 1) / (info.binning_y or 1)
+        return cls(np.array(matrix, float), distortion, is_fisheye, view, pixel_aspect)
 
     def ray(self, box: Box, image: Box) -> np.ndarray:
         """The unit vector to the box's centre, in the optical frame: x right, y down, z ahead."""
         view = self.view
-        if abs(view.w * image.h / (view.h * image.w) - 1) > 0.02:
+        stretch = view.w * image.h / (view.h * image.w)
+        if min(abs(stretch / self.pixel_aspect - 1), abs(stretch - 1)) > 0.02:
             raise InputError(
                 f"camera_info is for {view.w}x{view.h}, but the image is {image.w:g}x{image.h:g}"
             )
-        centre = box.rescaled(view.w / image.w, view.h / image.h).shifted(view.x, view.y).centre
+        x, y = box.rescaled(view.w / image.w, view.h / image.h).shifted(view.x, view.y).centre
         # Calibration puts whole numbers at pixel centres; boxes put them at pixel corners.
-        pixel = np.array([[centre]]) - 0.5
-        if self.is_fisheye:
-            point = cv2.fisheye.undistortPoints(pixel, self.matrix, self.distortion)
-        else:
-            # The default five iterations leave wide lenses a degree off. OpenCV 5 renames the call.
-            undistort = getattr(cv2, "undistortPointsIter", cv2.undistortPoints)
-            criteria = cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 100, 1e-3
-            point = undistort(
-                pixel, self.matrix, self.distortion, R=None, P=None, criteria=criteria
-            )
-        ray = np.append(point.ravel(), 1.0)
-        # Beyond the calibrated field the inversion fails silently, even to the opposite side.
-        project = cv2.fisheye.projectPoints if self.is_fisheye else cv2.projectPoints
-        again = project(ray[None, None], np.zeros(3), np.zeros(3), self.matrix, self.distortion)[0]
-        if not np.linalg.norm(again - pixel) < 1:
+        (fx, skew, cx), (_, fy, cy), _ = self.matrix
+        down = (y - 0.5 - cy) / fy
+        distorted = np.array([(x - 0.5 - cx - skew * down) / fx, down])
+        # OpenCV's own inversions give up on wide lenses, and do not say so.
+        ray = (_fisheye_ray if self.is_fisheye else _pinhole_ray)(distorted, self.distortion)
+        if ray is None:
             raise InputError("the target is outside the part of the lens that is calibrated")
         return np.asarray(ray / np.linalg.norm(ray))
+
+
+def _fisheye_ray(distorted: np.ndarray, distortion: np.ndarray) -> np.ndarray | None:
+    """The radius is a polynomial of the angle, which holds for as long as it rises."""
+    k1, k2, k3, k4 = distortion
+    radius = Polynomial([0, 1, 0, k1, 0, k2, 0, k3, 0, k4]).trim(1e-12)
+    if (length := float(np.linalg.norm(distorted))) < PRECISION:
+        return np.append(distorted, 1.0)
+    angle = _first_root(radius - length)
+    if angle >= min(_first_root(radius.deriv()), math.pi):
+        return None
+    return np.append(distorted / length * math.sin(angle), math.cos(angle))
+
+
+def _first_root(polynomial: Polynomial) -> float:
+    roots = polynomial.roots()
+    return float(roots.real[(roots.imag == 0) & (roots.real > 0)].min(initial=math.inf))
+
+
+def _pinhole_ray(distorted: np.ndarray, distortion: np.ndarray) -> np.ndarray | None:
+    """Newton's method, outwards from the axis in short steps, so that it crosses no fold."""
+    ray, zero = np.array([0.0, 0.0, 1.0]), np.zeros(3)
+    for _ in range(MOST_STEPS):
+        point, slopes = cv2.projectPoints(ray[None, None], zero, zero, np.eye(3), distortion)
+        miss, slope = distorted - point.ravel(), slopes[:, 3:5]
+        if not np.linalg.det(slope) > 0:
+            return None
+        if np.linalg.norm(miss) < PRECISION:
+            return ray
+        step = np.linalg.solve(slope, miss)
+        ray[:2] += step * min(LONGEST_STEP * float(np.linalg.norm(ray) / np.linalg.norm(step)), 1)
+    return None
 
 
 def target_depth(depth: np.ndarray, box: Box) -> float | None:
