@@ -8,7 +8,7 @@ import pytest
 from drawn import START, compress, encode, scene, walk
 from rclpy.qos import qos_profile_sensor_data
 from rig import box_of
-from sensor_msgs.msg import Image
+from sensor_msgs.msg import CompressedImage, Image
 
 RED = np.full((8, 8, 4), (0, 0, 255, 255), np.uint8)
 ENCODINGS = [
@@ -107,3 +107,21 @@ def test_reliability_follows_a_camera_that_starts_late_and_changes(start):
         )
         assert box_of(rig.boxes[-1]).overlap(START) > 0.7
         rig.unplug("image")
+
+
+def test_a_frozen_camera_gives_one_loss_and_an_empty_box(start):
+    rig = start().begin()
+    assert rig.set("silence_timeout", 1).successful
+    rig.wait(
+        lambda: rig.send(scene(START), rig.seconds) and (rig.pause(0.05) or "repeats" in rig.log)
+    )
+    rig.wait_for_event("lost")
+    rig.wait(lambda: len(rig.boxes) > 1)
+    assert [box_of(message) for message in rig.boxes[1:]] == [None]
+    assert rig.event_names == ["initialized", "lost"]
+
+
+def test_a_topic_of_another_type_is_named(start):
+    rig = start()
+    rig.node.create_publisher(CompressedImage, "image", 1)
+    rig.wait(lambda: "carries sensor_msgs/msg/CompressedImage" in rig.log)

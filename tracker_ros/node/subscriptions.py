@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Callable
 from typing import Any
 
@@ -12,6 +13,7 @@ from sensor_msgs.msg import CompressedImage, Image
 
 from tracker_ros.node.plumbing import steady_timer
 
+log = logging.getLogger(__name__)
 FORCED = {"reliable": ReliabilityPolicy.RELIABLE, "best_effort": ReliabilityPolicy.BEST_EFFORT}
 DEPTH = 5
 
@@ -34,6 +36,7 @@ class MatchingSubscription:
         self._forced = FORCED.get(reliability)
         self._policy: ReliabilityPolicy | None = None
         self._subscription: Subscription | None = None
+        self._other_types: set[str] = set()
         self._timer = steady_timer(node, 0.5, self._match)
         self._match()
 
@@ -41,8 +44,17 @@ class MatchingSubscription:
         self._node.destroy_timer(self._timer)
         self._node.destroy_subscription(self._subscription)
 
+    def _check_types(self, types: set[str]) -> None:
+        """ROS delivers nothing from a publisher of another type, such as a video codec's."""
+        wanted = self._kind.__name__
+        others = {name for name in types if name.rpartition("/")[2] != wanted}
+        for name in others - self._other_types:
+            log.warning("%s carries %s, but only %s can be read there", self.topic, name, wanted)
+        self._other_types = others
+
     def _match(self) -> None:
         publishers = self._node.get_publishers_info_by_topic(self.topic)
+        self._check_types({publisher.topic_type for publisher in publishers})
         offered = {publisher.qos_profile.reliability for publisher in publishers}
         policy = (
             self._forced or FORCED["reliable" if offered == {FORCED["reliable"]} else "best_effort"]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import sys
 
 from tracker_ros.errors import BackendError, InputError
 from tracker_ros.runtime.base import Runtime
@@ -28,8 +29,19 @@ def open_runtime(
             return open_gpu(model, progress)
         except BackendError as error:
             if backend == "tensorrt":
-                raise
+                raise _naming_python(error) from None
+            reason = _naming_python(error)
             log.warning(
-                "%s runs on the CPU, because TensorRT cannot be used: %s", model.kind, error
+                "%s runs on the CPU, because TensorRT cannot be used: %s", model.kind, reason
             )
-    return CpuRuntime(model, threads)
+    try:
+        return CpuRuntime(model, threads)
+    except BackendError as error:
+        if isinstance(error.__context__, ImportError):
+            raise _naming_python(error) from None
+        raise
+
+
+def _naming_python(error: BackendError) -> BackendError:
+    """A back end that seems missing is often in another Python than the one that colcon chose."""
+    return BackendError(f"{error} (this Python is {sys.executable})")
