@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Protocol
 
 import cv2
 import numpy as np
@@ -33,9 +34,26 @@ def resampled(pixels: np.ndarray, window: Box, width: int, height: int) -> np.nd
     return cv2.warpAffine(pixels, source, (width, height), None, flags, cv2.BORDER_REPLICATE)
 
 
+def cropped(pixels: np.ndarray, window: Box, width: int, height: int) -> np.ndarray:
+    """As `resampled`, but two samples a pixel each way tame the aliasing of a strong reduction."""
+    if window.area <= 4 * width * height:
+        return resampled(pixels, window, width, height)
+    samples = resampled(pixels, window, 2 * width, 2 * height)
+    return cv2.resize(samples, (width, height), interpolation=cv2.INTER_AREA)
+
+
+class Encoded(Protocol):
+    """An image that is too costly to convert whole, and so makes its own crops."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+
+    def crop(self, window: Box, width: int, height: int) -> np.ndarray: ...
+
+
 @dataclass(frozen=True, eq=False)
 class Frame:
-    pixels: np.ndarray
+    pixels: np.ndarray | Encoded
     stamp: float
     to_bgr: Callable[[np.ndarray], np.ndarray] = np.asarray
     """Converts pixel by pixel, so it runs on crops and never on the whole image."""
@@ -65,6 +83,8 @@ class Frame:
 
     def thumbnail(self, width: int, height: int) -> np.ndarray:
         """The whole image as rough BGR. It reads four pixels for each of its own, and no more."""
+        if not isinstance(self.pixels, np.ndarray):
+            return self.crop(self.bounds, width, height)
         picked = cv2.resize(self.pixels, (2 * width, 2 * height), interpolation=cv2.INTER_NEAREST)
         return self.to_bgr(cv2.resize(picked, (width, height), interpolation=cv2.INTER_AREA))
 
@@ -80,12 +100,10 @@ class Frame:
         The cost follows the crop's size, not the image's.
         """
         height = height or width
-        # Two samples a pixel each way tame the aliasing of a strong reduction.
-        samples = 2 if window.area > 4 * width * height else 1
-        crop = resampled(self.pixels, window, width * samples, height * samples)
-        if samples > 1:
-            crop = cv2.resize(crop, (width, height), interpolation=cv2.INTER_AREA)
-        crop = self.to_bgr(crop)
+        if isinstance(self.pixels, np.ndarray):
+            crop = self.to_bgr(cropped(self.pixels, window, width, height))
+        else:
+            crop = self.to_bgr(self.pixels.crop(window, width, height))
         if fill is None:
             return crop
         inside = self.bounds.shifted(-window.x, -window.y).rescaled(

@@ -1,14 +1,18 @@
 import struct
+import tracemalloc
 from types import SimpleNamespace
 
+import cv2
 import numpy as np
 import pytest
-from drawn import compress, encode, raw_fields, scene
+from drawn import START, compress, encode, raw_fields, scene
 from hypothesis import given
 from hypothesis import strategies as st
 
 from tracker_ros import Box, InputError
-from tracker_ros.camera.encodings import LAYOUTS, Decoder, image_bounds
+from tracker_ros.camera.encodings import Decoder, image_bounds
+from tracker_ros.camera.layouts import LAYOUTS
+from tracker_ros.frame import Frame
 
 BAYER = [f"bayer_{order}" for order in ("rggb", "bggr", "gbrg", "grbg")]
 COLOUR = [f"{name}{bits}" for name in ("bgr", "rgb", "bgra", "rgba", *BAYER) for bits in (8, 16)]
@@ -39,17 +43,58 @@ def test_generic_encodings_keep_dark_and_bright(kind):
     assert image[:, 4:].min() - image[:, :4].max() >= 120
 
 
-def test_wide_values_keep_their_mapping_until_a_new_target_or_encoding():
-    ramp = np.tile(np.arange(0, 1000, 10, dtype=np.uint16), (20, 1))
-    decoder = Decoder()
+WINDOWS = st.builds(
+    Box, st.floats(-90, 500), st.floats(-90, 340), st.floats(8, 400), st.floats(8, 400)
+)
+SMOOTH = cv2.GaussianBlur(scene(START), None, 6)
 
-    def middle(pixels, encoding="mono16", target=None):
-        return decoded(raw_fields(pixels, encoding, (100, 20)), decoder, target)[0, 50, 0]
 
-    assert middle(ramp) == pytest.approx(128, abs=3)
-    assert middle(ramp // 2) == pytest.approx(70, abs=3)
-    assert middle(ramp // 2, target=Box(0, 0, 9, 9)) == pytest.approx(128, abs=3)
-    assert middle(ramp * 60, "16UC1") == pytest.approx(128, abs=3)
+@pytest.mark.parametrize("encoding", [*YUV, "bayer_rggb8", "bayer_gbrg8", "bayer_grbg16", "rgba16"])
+def test_a_crop_is_that_of_the_whole_image_converted(encoding):
+    message = encode(SMOOTH, encoding, padding=0 if encoding == "nv24" else 1)
+    frame, whole = Decoder().decode(message, 0), Frame(decoded(message).astype("u1"), 0)
+
+    @given(WINDOWS, st.booleans())
+    def check(window, is_mirrored):
+        window = window._replace(w=-window.w) if is_mirrored else window
+        errors = cv2.absdiff(frame.crop(window, 40, 24), whole.crop(window, 40, 24))
+        assert errors.mean() < (3 if min(abs(window.w) / 40, window.h / 24) >= 3 else 0.1)
+
+    check()
+    assert cv2.absdiff(frame.thumbnail(72, 48), whole.thumbnail(72, 48)).mean() < 3
+
+
+@pytest.mark.parametrize("encoding", ["bgr8", "yuyv", "nv21", "nv24", "bayer_bggr8", "bgr16"])
+def test_a_large_image_is_never_copied(encoding):
+    layout = LAYOUTS[encoding]
+    pixels = np.zeros((int(2160 * layout.rows), 3840, layout.channels), layout.dtype)
+    message = raw_fields(pixels, encoding, (3840, 2160), padding=2)
+    tracemalloc.start()
+    frame = Decoder().decode(message, 0)
+    frame.thumbnail(72, 48), frame.crop(START, 128), frame.crop(START.grown(20), 128)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < len(message.data) / 4
+
+
+@pytest.mark.parametrize("described", ["jpeg", "rgb8; jpeg compressed rgb8"])
+def test_a_large_jpeg_is_decoded_as_finely_as_its_crops_need(described, monkeypatch):
+    image = cv2.resize(SMOOTH, (1601, 1203))
+    image[500:540, 800:840:2] = 255
+    message = compress(image[..., ::-1] if "rgb8" in described else image, described=described)
+    decoder, whole, widths, imdecode = Decoder(), Frame(image, 0), [], cv2.imdecode
+
+    def noting(*args):
+        widths.append((pixels := imdecode(*args)).shape[1])
+        return pixels
+
+    monkeypatch.setattr(cv2, "imdecode", noting)
+    coarse, fine = Box(1000, 700, 400, 400), Box(790, 490, 100, 100)
+    for window in (coarse, coarse, fine, coarse, fine):
+        frame = decoder.decode(message, 0)
+        assert frame.bounds == whole.bounds
+        assert cv2.absdiff(frame.crop(window, 100), whole.crop(window, 100)).mean() < 3
+    assert widths == [1601, 401, 401, 1601, 1601, 1601]
 
 
 def test_a_small_hot_target_keeps_its_detail():
@@ -65,6 +110,11 @@ def test_a_small_hot_target_keeps_its_detail():
         (CHART, ".jpg", "jpeg"),
         (CHART, ".png", "rgb8; png compressed bgr8"),
         (CHART[..., ::-1], ".png", "rgb8; png compressed rgb8"),
+        (CHART[..., ::-1], ".tiff", "rgb8; tiff compressed "),
+        (CHART, ".tiff", "bgr8; tiff compressed "),
+        (CHART[..., ::-1] * np.uint16(200), ".tiff", "rgb16; tiff compressed "),
+        (cv2.cvtColor(CHART, cv2.COLOR_BGR2RGBA), ".tiff", "rgba8; tiff compressed "),
+        (CHART, ".jpg", "bayer_rggb8; jpeg compressed bgr8"),
         (
             np.frombuffer(encode(CHART, "bayer_gbrg8").data, "u1").reshape(32, 32),
             ".png",
@@ -74,6 +124,21 @@ def test_a_small_hot_target_keeps_its_detail():
 )
 def test_compressed_images_keep_their_colours(pixels, suffix, described):
     assert abs(decoded(compress(pixels, suffix, described))[8::16, 8::16] - PATCHES).max() < 15
+
+
+def test_a_bayer_image_that_was_compressed_as_grey_stays_grey():
+    stripes = np.tile(np.array([[20, 230]], np.uint8), (32, 16))
+    image = decoded(compress(stripes, described="bayer_rggb8; jpeg compressed mono8"))
+    assert abs(image - stripes[..., None]).max() < 8
+
+
+@pytest.mark.parametrize(
+    ("described", "named"),
+    [("h264", "'h264' video"), ("bgr8; hevc", "hevc' video"), ("", "H.264 or H.265 video")],
+)
+def test_a_video_packet_is_refused_by_its_codec(described, named):
+    with pytest.raises(InputError, match=named):
+        image_bounds(SimpleNamespace(format=described, data=b"\0\0\0\1\x09\xf0" * 9))
 
 
 @pytest.mark.parametrize(
