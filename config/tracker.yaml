@@ -15,5 +15,7 @@
     silence_timeout: 1.0
     image_geometry: auto
     target_frame: ""
+    fixed_frame: ""
+    coast_time: 0.5
     overlay_size: 640
     overlay_rate: 15.0

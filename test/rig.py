@@ -7,28 +7,34 @@ import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import drawn
+import ranged
 from builtin_interfaces.msg import Time
 from diagnostic_msgs.msg import DiagnosticArray
-from geometry_msgs.msg import Point32, PolygonStamped
+from geometry_msgs.msg import Point32, PolygonStamped, Quaternion, TransformStamped, Vector3
 from rcl_interfaces.srv import SetParameters
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.parameter import Parameter
 from rclpy.qos import DurabilityPolicy, QoSProfile
-from sensor_msgs.msg import CompressedImage, Image
+from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 from std_msgs.msg import Header
 
 from tracker_ros import Box
 
 PATIENCE = 30.0
 NUMBERS = itertools.count()
+STAND_INS = str(Path(__file__).with_name("stand_ins"))
+"""Last on the path, so that an installed package is used instead."""
+LATCHED = QoSProfile(depth=50, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+sys.path.append(STAND_INS)
 
 
-def header(seconds):
+def header(seconds, frame="optical"):
     sec, nanosec = divmod(round(seconds * 1e9), 10**9)
-    return Header(stamp=Time(sec=sec, nanosec=nanosec), frame_id="optical")
+    return Header(stamp=Time(sec=sec, nanosec=nanosec), frame_id=frame)
 
 
 def as_message(fields, head):
@@ -61,13 +67,15 @@ class Rig:
         parameters = {"backend": "cpu", "silence_timeout": 60} | parameters
         self.process = self.launch("tracker_node", code, **parameters)
         self.boxes = self.listen(PolygonStamped, "target_box")
-        latched = QoSProfile(depth=50, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-        self._events = self.listen(DiagnosticArray, "target_events", latched)
+        self._events = self.listen(DiagnosticArray, "target_events", LATCHED)
         self._health = self.listen(DiagnosticArray, "/diagnostics")
 
-    def launch(self, module, code="", **parameters):
+    def launch(self, module, code="", remap=None, **parameters):
+        code = f"import sys; sys.path.append({STAND_INS!r})\n{code}"
         code += f"\nfrom tracker_ros.node.{module} import main\nraise SystemExit(main())"
         command = [sys.executable, "-c", code, "--ros-args", "-r", f"__ns:={self.namespace}"]
+        for name, topic in (remap or {}).items():
+            command += ["-r", f"{name}:={topic}"]
         for name, value in parameters.items():
             command += ["-p", f"{name}:={value}"]
         with self._log.open("a") as log:
@@ -147,6 +155,26 @@ class Rig:
         points = points.corners() if isinstance(points, Box) else points
         message.polygon.points = [Point32(x=float(x), y=float(y)) for x, y in points]
         self.publisher(PolygonStamped, "init_box").publish(message)
+
+    def calibrate(self, topic="camera_info", frame="optical", size=drawn.SIZE, focal=ranged.FOCAL):
+        k = ranged.pinhole(size, focal).ravel()
+        message = CameraInfo(header=header(0, frame), width=size[0], height=size[1], k=k)
+        self.publisher(CameraInfo, topic).publish(message)
+        self.pause(0.1)
+
+    def send_depth(self, millimetres, seconds, frame="optical", topic="depth"):
+        fields = drawn.raw_fields(millimetres, "16UC1", millimetres.shape[::-1])
+        self.publisher(Image, topic).publish(as_message(fields, header(seconds, frame)))
+
+    def send_transform(self, parent, child, shift, turn=(0, 0, 0, 1), seconds=None):
+        """Static unless it has a time."""
+        from tf2_msgs.msg import TFMessage
+
+        message = TransformStamped(header=header(seconds or 0, parent), child_frame_id=child)
+        message.transform.translation = Vector3(**dict(zip("xyz", map(float, shift), strict=True)))
+        message.transform.rotation = Quaternion(**dict(zip("xyzw", map(float, turn), strict=True)))
+        route = ("/tf_static", LATCHED) if seconds is None else ("/tf", 100)
+        self.publisher(TFMessage, *route).publish(TFMessage(transforms=[message]))
 
     def step(self, image, seconds=None):
         """The node's answer to this image."""

@@ -6,21 +6,15 @@ import numpy as np
 import pytest
 from drawn import ROBOT, SIZE, START, backdrop, raw_fields, scene
 from geometry_msgs.msg import PointStamped, Twist, Vector3Stamped
+from ranged import FOCAL
 from rig import as_message, header
-from sensor_msgs.msg import CameraInfo, Image
+from sensor_msgs.msg import Image
 from visualization_msgs.msg import Marker
 
 from tracker_ros import Box
 from tracker_ros.media import scenes
 
-FOCAL = 420.0
 PLACE = np.array([-0.5, 0.1, 2.0])
-
-
-def calibrate(rig):
-    k = [FOCAL, 0.0, (SIZE[0] - 1) / 2, 0.0, FOCAL, (SIZE[1] - 1) / 2, 0.0, 0.0, 1.0]
-    rig.publisher(CameraInfo, "camera_info").publish(CameraInfo(width=SIZE[0], height=SIZE[1], k=k))
-    rig.pause(0.1)
 
 
 def seen_at(place):
@@ -55,7 +49,7 @@ def test_a_target_at_a_known_place_gives_its_bearing_and_point(start):
         rig.listen(PointStamped, "target_point"),
     )
     markers = rig.listen(Marker, "target_marker")
-    calibrate(rig)
+    rig.calibrate()
     rig.begin(box=seen_at(PLACE))
     for step, encoding in enumerate(("16UC1", "32FC1"), 1):
         place = PLACE + step * np.array([0.04, -0.02, 0.0])
@@ -81,10 +75,11 @@ def test_a_target_at_a_known_place_gives_its_bearing_and_point(start):
 
 
 def test_the_point_is_a_tf_frame(start):
-    tf2 = pytest.importorskip("tf2_msgs.msg", reason="tf2_msgs comes with a ROS installation")
+    from tf2_msgs.msg import TFMessage
+
     rig = start()
-    heard = rig.listen(tf2.TFMessage, "/tf")
-    calibrate(rig)
+    heard = rig.listen(TFMessage, "/tf")
+    rig.calibrate()
     step_with_depth(rig.begin(box=seen_at(PLACE)), PLACE)
     transform = rig.wait(lambda: heard)[0].transforms[0]
     assert (transform.header.frame_id, transform.child_frame_id) == (
@@ -114,7 +109,7 @@ def test_the_example_centres_a_panning_camera_and_stops_on_loss_and_on_silence(s
     rig = start()
     follower = rig.launch("follow_node", tilt=True, timeout=5)
     commands = rig.listen(Twist, "cmd_vel")
-    calibrate(rig)
+    rig.calibrate()
     rig.wait(
         lambda: (
             rig.node.count_subscribers("target_bearing") and rig.node.count_publishers("cmd_vel")

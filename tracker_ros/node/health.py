@@ -5,6 +5,7 @@ from __future__ import annotations
 import statistics
 import time
 from collections import deque
+from collections.abc import Mapping
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from rclpy.node import Node
@@ -35,12 +36,16 @@ class Health:
         self._last_target, self._last_number = target_id, capture.number
         self._delays.append(time.monotonic() - capture.received)
 
-    def publish(self, level: bytes, message: str, **details: object) -> None:
+    def publish(
+        self, level: bytes, message: str, counts: Mapping[str, int], /, **details: object
+    ) -> None:
+        """`counts` are of other outputs since the last call, and are given as rates."""
         now, delays = time.monotonic(), [self._delays.popleft() for _ in range(len(self._delays))]
         seconds = max(now - self._since, 1e-3)
         figures = {
             "image_hz": self._images / seconds,
             "box_hz": len(delays) / seconds,
+            **{f"{name}_hz": count / seconds for name, count in counts.items()},
             "latency_ms": 1000 * statistics.median(delays) if delays else None,
             "dropped_frames": self._dropped,
             "bad_images": self._bad_images,

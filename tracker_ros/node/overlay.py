@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import textwrap
 import threading
 from collections.abc import Callable, Mapping
 from typing import Any
 
+import cv2
+import numpy as np
 from rclpy.node import Node
 from sensor_msgs.msg import CompressedImage, Image
 
@@ -58,6 +61,20 @@ class Overlay:
         state = "idle" if result is None else "tracking" if box else "lost"
         frame = Decoder().decode(capture.message, capture.time)
         image = draw_result(frame, box, score, state, self._settings["overlay_size"], mask)
+        if result and result.reason and not box:
+            _write_reason(image, result.reason)
         for publisher, encode in self._outlets:
             if publisher.get_subscription_count():
                 publisher.publish(encode(capture.message.header, image))
+
+
+def _write_reason(image: np.ndarray, reason: str) -> None:
+    """In a dark band along the bottom."""
+    height, width = image.shape[:2]
+    size = max(round(width / 640), 1)
+    lines = textwrap.wrap(reason, max(width // (10 * size), 8), max_lines=3)
+    top = max(height - (20 * len(lines) + 6) * size, 0)
+    image[top:] = 30
+    for number, line in enumerate(lines, 1):
+        origin, font = (6 * size, top + (20 * number - 2) * size), cv2.FONT_HERSHEY_SIMPLEX
+        cv2.putText(image, line, origin, font, 0.5 * size, (255, 255, 255), size, cv2.LINE_AA)

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import argparse
 import difflib
+import textwrap
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -94,6 +96,22 @@ def declare(
 
     node.add_on_set_parameters_callback(on_set)
     return values
+
+
+def usage(program: str, summary: str, specs: Mapping[str, Spec]) -> argparse.ArgumentParser:
+    """A parser that knows only `--help`; the other arguments are ROS's."""
+    lines = ["parameters, with their defaults:"]
+    for name, spec in specs.items():
+        default = str(spec.default).lower() or '""'
+        text = spec.description + (f" It is {spec.allowed}." if spec.choices or spec.limits else "")
+        lines += [f"  {name}:={default}", textwrap.indent(textwrap.fill(text, 72), " " * 6)]
+    return argparse.ArgumentParser(
+        program,
+        usage="%(prog)s [--ros-args [-r TOPIC:=NAME]... [-p PARAMETER:=VALUE]...]",
+        description=textwrap.fill(summary, 78),
+        epilog="\n".join(lines),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
 
 
 def optional_box(value: Any) -> Box | None:

@@ -56,6 +56,18 @@ def nanoseconds(stamp: Time) -> int:
     return int(stamp.sec * 10**9 + stamp.nanosec)
 
 
+def xyz(vector: Any) -> tuple[float, float, float]:
+    return vector.x, vector.y, vector.z
+
+
+def xyzw(quaternion: Any) -> tuple[float, float, float, float]:
+    return (*xyz(quaternion), quaternion.w)
+
+
+def xyz_fields(vector: np.ndarray) -> dict[str, float]:
+    return dict(zip("xyz", map(float, vector), strict=True))
+
+
 def key_values(values: Mapping[str, Any]) -> list[KeyValue]:
     return [
         KeyValue(key=key, value=f"{value:.3f}" if isinstance(value, float) else str(value))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import argparse
 import logging
 import signal
 import sys
@@ -38,8 +39,10 @@ class _RosLogHandler(logging.Handler):
             self._logger.info(self.format(record))
 
 
-def run_node(make_node: Callable[[], Node]) -> int:
+def run_node(make_node: Callable[[], Node], usage: argparse.ArgumentParser | None = None) -> int:
     """Spins until a signal comes, and gives the exit code."""
+    if usage:
+        usage.parse_known_args()
     # rclpy's own handler would destroy the context while other threads still publish.
     stopping = threading.Event()
     hangup = [] if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN else [signal.SIGHUP]

@@ -41,6 +41,12 @@ ANY_TIME = {
         choices=("auto", "rectified", "distorted"),
     ),
     "target_frame": Spec("", "The TF frame on the target; empty for 'target' in the namespace."),
+    "fixed_frame": Spec(
+        "", "A TF frame, such as odom, for the target's own motion; empty for the image's."
+    ),
+    "coast_time": Spec(
+        0.5, "Seconds for which target_odometry goes on without a measurement.", limits=(0, 10)
+    ),
     "overlay_size": Spec(640, "The longest side of target_image, in pixels.", limits=(64, 8192)),
     "overlay_rate": Spec(15.0, "The most target_image frames a second.", limits=(0.1, 240)),
 }

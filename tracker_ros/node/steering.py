@@ -1,145 +1,207 @@
-"""Publishes what a robot steers by: the target's bearing and, given depth, its place."""
+"""Feeds calibration, depth, transforms and one target's boxes to the steering estimator."""
 
 from __future__ import annotations
 
+import logging
 import posixpath
 import re
 import threading
 import time
 from collections.abc import Callable, Mapping
-from typing import Any
+from contextlib import ExitStack
+from typing import Any, NamedTuple
 
 import numpy as np
-from builtin_interfaces.msg import Duration
-from geometry_msgs.msg import Point, PointStamped, TransformStamped, Vector3, Vector3Stamped
+from geometry_msgs.msg import TransformStamped
 from rclpy.node import Node
 from sensor_msgs.msg import CameraInfo, Image
-from std_msgs.msg import ColorRGBA, Header
-from visualization_msgs.msg import Marker
 
 from tracker_ros import Box, InputError, Result
-from tracker_ros.camera.encodings import raw_pixels
-from tracker_ros.camera.rays import Lens, target_depth
-from tracker_ros.node.plumbing import nanoseconds
+from tracker_ros.node import tf
+from tracker_ros.node.plumbing import nanoseconds, xyz, xyzw
+from tracker_ros.node.steering_topics import SteeringTopics
 from tracker_ros.node.subscriptions import MatchingSubscription
 from tracker_ros.pipeline.history import Capture
+from tracker_ros.steering.estimator import Estimator
+from tracker_ros.steering.locator import Locator
 
-try:
-    from tf2_msgs.msg import TFMessage
-except ImportError:
-    TFMessage = None
+log = logging.getLogger(__name__)
 
-METRES_A_UNIT = {"16uc1": 1e-3, "mono16": 1e-3, "32fc1": 1.0}
-DEPTH_SECONDS = 0.1
-DEPTHS_KEPT = 12
+
+class SteeringHealth(NamedTuple):
+    counts: dict[str, int]
+    """Messages of each output since the last report."""
+    causes: dict[str, str]
+    """Why outputs are missing."""
+    problem: str | None
+    """The first output that someone needs and does not get."""
 
 
 class Steering:
+    """A listener for the one target that the robot steers by. Another id starts it afresh."""
+
     def __init__(
         self, node: Node, settings: Mapping[str, Any], warn: Callable[[str], None]
     ) -> None:
         self._node, self._settings, self._warn = node, settings, warn
-        self._bearings = node.create_publisher(Vector3Stamped, "target_bearing", 10)
-        self._points = node.create_publisher(PointStamped, "target_point", 10)
-        self._markers = node.create_publisher(Marker, "target_marker", 10)
-        self._transforms = TFMessage and node.create_publisher(TFMessage, "/tf", 100)
+        self._tf = tf.Tf(node, self._on_transforms)
+        self._topics = SteeringTopics(node, settings, self._tf)
         self._image_topic = node.resolve_topic_name("image").removesuffix("/compressed")
-        self._default_frame = posixpath.join(node.get_namespace(), "target").lstrip("/")
-        self._lens: Lens | None = None
-        self._depths: list[tuple[Image, float]] = []
-        self._unplaced: tuple[Capture, Box, np.ndarray] | None = None
-        self._is_marked = False
+        self._depth_topic = node.resolve_topic_name("depth")
         self._lock = threading.Lock()
+        self._is_active = self._has_box = False
+        self._explained: set[str] = set()
+        self._locator = self._new_locator()
+        self._restart(None)
 
-    def subscribe(self) -> list[MatchingSubscription]:
-        node, topic = self._node, "camera_info"
-        if node.resolve_topic_name(topic) == node.resolve_topic_name(topic, only_expand=True):
-            topic = posixpath.join(posixpath.dirname(self._image_topic), topic)
-        return [
-            MatchingSubscription(node, CameraInfo, topic, self._on_camera_info),
-            MatchingSubscription(node, Image, "depth", self._on_depth),
-        ]
-
-    def __call__(self, capture: Capture, result: Result, _target_id: int) -> None:
-        header, lens = capture.message.header, self._lens
+    def subscribe(self) -> ExitStack:
+        """Until the result is closed."""
         with self._lock:
-            was_placed, self._unplaced = self._unplaced is None, None
+            self._locator, self._is_active = self._new_locator(), True
+            self._restart(None)
+        inputs = [
+            (CameraInfo, self._info_topic("camera_info", self._image_topic), self._on_camera_info),
+            (Image, "depth", self._on_depth),
+            (
+                CameraInfo,
+                self._info_topic("depth_camera_info", self._depth_topic),
+                self._on_depth_info,
+            ),
+        ]
+        if self._locator.depth.topic == self._locator.colour.topic:
+            inputs.pop()
+        subscriptions = ExitStack()
+        for kind, topic, callback in inputs:
+            subscriptions.callback(MatchingSubscription(self._node, kind, topic, callback).destroy)
+        subscriptions.callback(self._deactivate)
+        self._listen_to_tf()
+        return subscriptions
+
+    def __call__(self, capture: Capture, result: Result, target_id: int) -> None:
+        subject = target_id, self._settings["fixed_frame"], capture.message.header.frame_id
+        with self._lock:
+            if subject != self._subject:
+                self._restart(subject)
+            self._has_box = result.box is not None
+            self._estimator.observe(capture, result.box)
+            self._advance()
+
+    def locate(self, box: Box, capture: Capture) -> np.ndarray | None:
+        """Any box's place in metres in the optical frame, from the depth that has come so far."""
+        with self._lock:
             try:
-                if result.box and lens:
-                    ray = lens.ray(result.box, capture.bounds)
-                    self._bearings.publish(
-                        Vector3Stamped(header=header, vector=Vector3(**_xyz(ray)))
-                    )
-                    self._unplaced = capture, result.box, ray
-            except InputError as error:
-                self._warn(f"no target_bearing: {error}")
-            if self._is_marked and not (was_placed and self._unplaced):
-                self._markers.publish(Marker(header=header, ns="target", action=Marker.DELETE))
-                self._is_marked = False
-            self._place()
+                return self._locator.point(box, capture)
+            except InputError:
+                return None
+
+    def report(self) -> SteeringHealth:
+        """Call it about once a second, from the executor. It also logs what is missing."""
+        self._listen_to_tf()
+        with self._lock:
+            self._advance()
+            summaries = self._estimator.summaries()
+        causes = {n: s.cause for n, s in summaries.items() if s.cause and self._has_box}
+        problems: dict[str, str] = {}
+        for name, cause in causes.items():
+            text = f"no target_{name}: {cause}"
+            if not summaries[name].is_failing or cause in problems:
+                continue
+            if self._is_needed(name):
+                problems[cause] = text
+                self._warn(text)
+            elif name not in self._explained and name in ("bearing", "point"):
+                self._explained.add(name)
+                log.info("%s", text)
+        counts = {name: summary.given for name, summary in summaries.items()}
+        return SteeringHealth(counts, causes, next(iter(problems.values()), None))
+
+    def _is_needed(self, name: str) -> bool:
+        """Many robots want only boxes, and have neither calibration nor depth."""
+        has_depth = self._locator.has_depth or self._is_remapped("depth")
+        is_set_up = {
+            "bearing": has_depth,
+            "bearing_rate": bool(self._settings["fixed_frame"]),
+            "point": has_depth,
+            "odometry": has_depth or self._topics.is_heard("pose"),
+        }
+        return is_set_up[name] or self._topics.is_heard(name)
+
+    def _new_locator(self) -> Locator:
+        resolve = self._node.resolve_topic_name
+        locator = Locator(
+            resolve(self._info_topic("camera_info", self._image_topic)),
+            self._depth_topic,
+            resolve(self._info_topic("depth_camera_info", self._depth_topic)),
+        )
+        locator.transforms.unavailable = tf.UNAVAILABLE
+        return locator
+
+    def _restart(self, subject: tuple[int, str, str] | None) -> None:
+        self._subject, self._has_box = subject, False
+        self._topics.unmark()
+        self._estimator = Estimator(
+            self._locator, self._settings["fixed_frame"], self._settings, self._topics.publish
+        )
+
+    def _deactivate(self) -> None:
+        with self._lock:
+            self._is_active = False
+            self._restart(None)
+        self._listen_to_tf()
+
+    def _advance(self) -> None:
+        self._estimator.advance(time.monotonic())
+        if not self._has_box:
+            self._topics.unmark()
+
+    def _listen_to_tf(self) -> None:
+        is_needed = bool(self._settings["fixed_frame"]) or self._locator.needs_transforms
+        self._tf.listen(self._is_active and is_needed)
+
+    def _is_remapped(self, topic: str) -> bool:
+        resolve = self._node.resolve_topic_name
+        return bool(resolve(topic) != resolve(topic, only_expand=True))
+
+    def _info_topic(self, name: str, image_topic: str) -> str:
+        """Unless it is remapped, a calibration lies beside its image."""
+        if self._is_remapped(name):
+            return name
+        return posixpath.join(posixpath.dirname(image_topic), "camera_info")
 
     def _on_camera_info(self, info: CameraInfo) -> None:
         geometry = self._settings["image_geometry"]
-        is_named_rectified = bool(re.search(r"[/_]rect(ified)?([/_]|$)", self._image_topic))
-        try:
-            self._lens = Lens.from_camera_info(
-                info, is_named_rectified if geometry == "auto" else geometry == "rectified"
+        is_named = _is_named_rectified(self._image_topic)
+        with self._lock:
+            self._locator.colour.update(
+                info, is_named if geometry == "auto" else geometry == "rectified"
             )
-        except InputError as error:
-            self._lens = None
-            self._warn(f"no target_bearing: {error}")
+
+    def _on_depth_info(self, info: CameraInfo) -> None:
+        with self._lock:
+            self._locator.depth.update(info, _is_named_rectified(self._depth_topic))
 
     def _on_depth(self, message: Image) -> None:
-        self._depths = [(message, time.monotonic()), *self._depths[: DEPTHS_KEPT - 1]]
         with self._lock:
-            self._place()
+            self._locator.add_depth(message, nanoseconds(message.header.stamp), time.monotonic())
+            self._advance()
+        self._listen_to_tf()
 
-    def _place(self) -> None:
-        """Publishes the newest box's point once there is depth for it, which may come later."""
-        if self._unplaced:
-            capture, box, ray = self._unplaced
-            try:
-                if depth := self._depth_of(box, capture):
-                    self._publish_point(capture.message.header, ray * depth / ray[2])
-                    self._unplaced, self._is_marked = None, True
-            except InputError as error:
-                self._warn(f"no target_point: {error}")
-
-    def _depth_of(self, box: Box, capture: Capture) -> float | None:
-        def seconds_apart(depth: tuple[Image, float]) -> float:
-            message, received = depth
-            if not capture.stamp:
-                return abs(received - capture.received)
-            return abs(nanoseconds(message.header.stamp) - capture.stamp) / 1e9
-
-        nearest = min(self._depths, key=seconds_apart, default=None)
-        if nearest is None or seconds_apart(nearest) > DEPTH_SECONDS:
-            return None
-        message, image = nearest[0], capture.bounds
-        unit = METRES_A_UNIT.get(message.encoding.lower())
-        if unit is None:
-            raise InputError(f"depth must be 16UC1 or 32FC1, not {message.encoding!r:.40}")
-        pixels, fx, fy = raw_pixels(message), message.width / image.w, message.height / image.h
-        if abs(fx / fy - 1) > 0.02:
-            raise InputError(
-                f"depth is {message.width}x{message.height}, so not aligned to the image"
-            )
-        depth = target_depth(pixels, box.rescaled(fx, fy))
-        return depth and depth * unit
-
-    def _publish_point(self, header: Header, point: np.ndarray) -> None:
-        position = Point(**_xyz(point))
-        self._points.publish(PointStamped(header=header, point=position))
-        marker = Marker(header=header, ns="target", type=Marker.SPHERE, lifetime=Duration(sec=1))
-        marker.pose.position, marker.scale = position, Vector3(x=0.1, y=0.1, z=0.1)
-        marker.color = ColorRGBA(r=0.2, g=0.9, b=0.35, a=1.0)
-        self._markers.publish(marker)
-        if self._transforms and header.frame_id:
-            child = self._settings["target_frame"] or self._default_frame
-            transform = TransformStamped(header=header, child_frame_id=child)
-            transform.transform.translation = Vector3(**_xyz(point))
-            self._transforms.publish(TFMessage(transforms=[transform]))
+    def _on_transforms(self, transforms: list[TransformStamped], is_static: bool) -> None:
+        with self._lock:
+            for message in transforms:
+                header, transform = message.header, message.transform
+                try:
+                    self._locator.transforms.add(
+                        header.frame_id,
+                        message.child_frame_id,
+                        None if is_static else nanoseconds(header.stamp),
+                        xyz(transform.translation),
+                        xyzw(transform.rotation),
+                    )
+                except InputError as error:
+                    self._warn(f"ignoring a transform: {error}")
+            self._advance()
 
 
-def _xyz(vector: np.ndarray) -> dict[str, float]:
-    return dict(zip("xyz", vector.tolist(), strict=True))
+def _is_named_rectified(topic: str) -> bool:
+    return bool(re.search(r"[/_]rect(ified)?([/_]|$)", topic))

@@ -33,6 +33,7 @@ from tracker_ros.runtime.model import Model
 
 log = logging.getLogger(__name__)
 Transition = Callable[["TrackerNode", LifecycleState], TransitionCallbackReturn]
+SUMMARY = "Follows a target in the topic `image`, from a box on `init_box`, and gives `target_box`."
 TRACKER_OPTIONS = ("model", "redetector", "backend", "threads")
 WATCH_PERIOD, IDLE_WATCH_PERIOD = 0.05, 0.5
 """With a box that could go stale, and without: every wake-up costs rclpy about a millisecond."""
@@ -103,8 +104,8 @@ class TrackerNode(LifecycleNode):
         self._camera = subscribe_to_camera(
             self, self._on_image, settings["image_transport"], settings["reliability"]
         )
-        for subscription in (self._camera, *self._steering.subscribe()):
-            self._activation.callback(subscription.destroy)
+        self._activation.callback(self._camera.destroy)
+        self._activation.enter_context(self._steering.subscribe())
         self._activation.callback(BoxInputs(self, self._pipeline, settings).destroy)
         self._pipeline.reset()
         if self._first_box:
@@ -191,15 +192,18 @@ class TrackerNode(LifecycleNode):
             self._watchdog.reset()
 
     def _report_health(self) -> None:
+        steering = self._steering.report()
         self._health.publish(
-            *self._condition(),
+            *self._condition(steering.problem),
+            steering.counts,
             state=self._pipeline.state,
             target_id=self._pipeline.target_id,
             tracker=self._settings["tracker"],
             backend=self._worker.backend if self._worker else None,
+            **{f"no_{name}": cause for name, cause in steering.causes.items()},
         )
 
-    def _condition(self) -> tuple[bytes, str]:
+    def _condition(self, steering_problem: str | None) -> tuple[bytes, str]:
         worker = self._worker
         if not (worker and self._activation):
             return DiagnosticStatus.OK, "inactive"
@@ -213,8 +217,10 @@ class TrackerNode(LifecycleNode):
                 self._throttled.warn(message)
             return DiagnosticStatus.ERROR, message
         state = self._pipeline.state
+        if steering_problem:
+            return DiagnosticStatus.WARN, f"{state}, but {steering_problem}"
         return DiagnosticStatus.WARN if state == "lost" else DiagnosticStatus.OK, state
 
 
 def main() -> int:
-    return run_node(TrackerNode)
+    return run_node(TrackerNode, parameters.usage("tracker_node", SUMMARY, PARAMETERS))

@@ -1,0 +1,1 @@
+"""From boxes to what a robot steers by, and from that to its commands. No ROS."""
