@@ -1,4 +1,4 @@
-"""Time our trackers beside OpenCV's, on a drawn clip at several image sizes."""
+"""Time our trackers beside their peers, on a drawn clip at several image sizes."""
 
 from __future__ import annotations
 
@@ -14,8 +14,8 @@ from tracker_ros import Tracker, __version__
 from tracker_ros.cli import options
 from tracker_ros.evaluation.benchmark import timing
 from tracker_ros.evaluation.benchmark.clip import SIZES, Clip
-from tracker_ros.evaluation.benchmark.table import format_table
-from tracker_ros.evaluation.peers import installed_peers
+from tracker_ros.evaluation.benchmark.table import format_table, with_ratios
+from tracker_ros.evaluation.peers import NANOTRACKS, installed_peers
 from tracker_ros.trackers.registry import EXPORTED, TRACKERS
 
 
@@ -53,7 +53,7 @@ def run(args: argparse.Namespace) -> None:
     clips = {size: Clip(size, args.zoom) for size in args.size}
     trackers = {(size, name): make() for size in clips for name, make in makers.items()}
     backends = {
-        key: timing.instrument(tracker).backend if isinstance(tracker, Tracker) else "opencv"
+        key: timing.instrument(tracker).backend if isinstance(tracker, Tracker) else tracker.backend
         for key, tracker in trackers.items()
     }
     with tqdm(total=timing.frame_count(args.frames), unit="frame", disable=None) as progress:
@@ -63,7 +63,9 @@ def run(args: argparse.Namespace) -> None:
         | footprint(makers[name], clips[size], args.threads)
         for size, name in tqdm(trackers, "start-up and memory", disable=None, leave=False)
     ]
-    print(format_table(rows, next((n for n in ("nano", "csrt") if n in names), names[0])))
+    references = [name for name in NANOTRACKS if name in names]
+    rows = with_ratios(rows, references or ["csrt" if "csrt" in names else names[0]])
+    print(format_table(rows))
     setup = {"version": __version__, "opencv": cv2.__version__, "machine": platform.machine()}
     setup |= {"threads": args.threads, "zoom": args.zoom}
     args.out.write_text(json.dumps(setup | {"results": rows}, indent=2) + "\n")

@@ -86,6 +86,7 @@ def _summary(rows: list[np.ndarray]) -> dict[str, float] | None:
         return None
     total, crop, graph = np.transpose(rows)
     figures = {"median": np.median(total), "p99": np.percentile(total, 99), "mean": total.mean()}
+    figures["p99_over_median"] = figures["p99"] / figures["median"]
     if graph.any():
         figures |= {
             "crop": crop.mean(),
