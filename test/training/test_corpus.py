@@ -17,7 +17,7 @@ def write_coco(root, labels, images, count=12, **changes):
     for folder in (root / images, (root / labels).parent):
         folder.mkdir(parents=True, exist_ok=True)
     for index in range(count):
-        cv2.imwrite(str(root / images / f"{index}.jpg"), scene(START))
+        cv2.imwrite(str(root / images / f"{index}.jpg"), scene(START, seed=index))
     entry = {"bbox": list(START), "category_id": 7, "segmentation": [OUTLINE]} | changes
     crowd = {"id": 99, "image_id": 0, "bbox": [0, 0, 50, 50], "iscrowd": 1}
     data = {
@@ -49,8 +49,9 @@ def test_coco_layouts(tmp_path, labels, images):
     write_coco(tmp_path, labels, images)
     (tmp_path / "results.json").write_text("[1, 2]")
     corpus, held_out = load_corpus([tmp_path])
-    assert corpus.counts() == {"videos": 0, "stills": 11, "cutouts": 11, "scenes": 11}
-    assert len(held_out.stills) == 1
+    kept = 12 - len(held_out.stills)
+    assert 8 <= kept < 12
+    assert corpus.counts() == {"videos": 0, "stills": kept, "cutouts": kept, "scenes": kept}
     assert list(corpus.by_label) == ["robot"]
     assert_shows_the_robot(corpus.stills[0])
 

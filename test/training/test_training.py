@@ -14,9 +14,11 @@ from tracker_ros.longterm.weights import Weights
 from tracker_ros.media import scenes
 from tracker_ros.runtime.model import Model
 from tracker_ros.training import loop, scoring
+from tracker_ros.training.batches import Batches
 from tracker_ros.training.clips import ClipMaker
-from tracker_ros.training.corpus import Corpus, load_corpus
+from tracker_ros.training.corpus import Corpus, Pool, load_corpus
 from tracker_ros.training.networks import NETWORKS, load_network
+from tracker_ros.training.occluders import Occluders
 from tracker_ros.training.recipes import RECIPES
 from tracker_ros.training.shots import Shot
 
@@ -59,9 +61,8 @@ def test_training_lowers_the_loss(data, tmp_path, kind):
 
     @torch.no_grad()
     def loss(network, stage):
-        maker = ClipMaker(corpus, stage.style_for(network), np.random.default_rng(9))
+        batch = Batches(corpus, stage.style_for(network), 12).make([9]).tensors
         torch.manual_seed(1)
-        batch = map(torch.from_numpy, maker.batch(12))
         return sum(stage.losses(network.train(), recipe.auxiliary(network), *batch).values())
 
     assert loss(trained, recipe.stages[0]) < 0.93 * loss(untrained, recipe.stages[0])
@@ -87,8 +88,8 @@ def test_a_killed_run_resumes_to_the_same_weights_and_log(data, tmp_path, monkey
     with monkeypatch.context() as patch:
         patch.setattr(loop.Run, "_save", lambda run: (next(saves), save(run)))
         with pytest.raises(StopIteration):
-            start(kind, tmp_path / "cut")[1].train(*corpora, steps=5)
-    resumed = start(kind, tmp_path / "cut")[1].train(*corpora, steps=5)
+            start(kind, tmp_path / "cut")[1].train(*corpora, steps=5, workers=2)
+    resumed = start(kind, tmp_path / "cut")[1].train(*corpora, steps=5, workers=1)
     torch.testing.assert_close(resumed.state_dict(), whole.state_dict(), atol=0, rtol=0)
     assert len({(tmp_path / run / "losses.jsonl").read_text() for run in ("whole", "cut")}) == 1
 
@@ -127,10 +128,11 @@ def test_a_run_is_never_mixed_with_another(data, tmp_path, capsys):
     weights = (tmp_path / "weights.bin").read_bytes()
     for kind, options, cause in (
         ("cfnet", ["--seed=1"], "differs in seed"),
+        ("cfnet", ["--batch-size=3"], "differs in batch size"),
         ("cfnet", ["--steps=1"], "already been trained for 2"),
-        ("cfnet", [f"--from={tmp_path}"], "overwrite"),
+        ("cfnet", [f"--from={tmp_path}"], "write into the input folder"),
         ("cfnet", ["--no-decoder"], "only cttrack"),
-        ("siamfc", [], "another kind"),
+        ("siamfc", [], "another model"),
     ):
         assert train(kind, data, tmp_path, "--from=shipped", "--steps=3", *options) == 1
         assert cause in capsys.readouterr().err
@@ -140,9 +142,10 @@ def test_a_run_is_never_mixed_with_another(data, tmp_path, capsys):
 def test_clip_boxes_are_on_their_targets(monkeypatch):
     image = np.zeros((300, 300, 3), np.uint8)
     cv2.circle(image, (128, 178), 28, (255, 255, 255), cv2.FILLED)
-    corpus, style = Corpus(videos=[[Shot(image, START)] * 2]), RECIPES["recrn"].stages[0].style
-    monkeypatch.setattr(ClipMaker, "_occlude", lambda *_, **__: True)
-    monkeypatch.setattr(ClipMaker, "_bystanders", lambda *_: [])
+    corpus = Corpus(videos=Pool([[Shot(image, START)] * 2], [0]))
+    style = RECIPES["recrn"].stages[0].style
+    monkeypatch.setattr(Occluders, "_cover", lambda *_: True)
+    monkeypatch.setattr(Occluders, "bystanders", lambda *_: [])
     crops, boxes, present = ClipMaker(corpus, style, np.random.default_rng(0)).batch(20)
     for crop, box in zip(crops[present], boxes[present], strict=True):
         bright = crop.sum(2) > (int(crop.sum(2).max()) + np.median(crop.sum(2))) / 2

@@ -23,6 +23,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="a model folder, or 'shipped'; default: ImageNet weights",
     )
     parser.add_argument("--steps", type=int, help="default: as many as the shipped model had")
+    parser.add_argument(
+        "--batch-size",
+        type=options.positive_int,
+        metavar="CLIPS",
+        help="default: as many as the shipped model had",
+    )
+    parser.add_argument(
+        "--workers",
+        type=int,
+        metavar="N",
+        help="processes that make batches; default: up to 8, as cores allow",
+    )
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument(
         "--terms", default="not stated", metavar="TEXT", help="the data's licence, for the card"
@@ -43,11 +55,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    if min(args.steps or 0, args.seed) < 0:
-        raise InputError("--steps and --seed cannot be negative")
+    if min(args.steps or 0, args.workers or 0, args.seed) < 0:
+        raise InputError("--steps, --workers and --seed cannot be negative")
     from tracker_ros.training.job import train_model
 
-    names = "source", "steps", "seed", "terms", "decoder", "threads", "compiled"
+    names = ["source", "steps", "batch_size", "seed", "terms", "decoder"]
+    names += ["workers", "threads", "compiled"]
     train_model(args.name, args.data, args.out, **{name: getattr(args, name) for name in names})
     print(f"Wrote {args.out}")
     folder = shlex.quote(str(args.out))

@@ -1,8 +1,7 @@
-"""Reads the files that SiamFC's and CTTrack's authors publish, without running their code."""
+"""Reads files that torch saved, such as SiamFC's and CTTrack's authors', without running code."""
 
 from __future__ import annotations
 
-import pickle
 import zipfile
 from pathlib import Path
 from typing import Any
@@ -31,7 +30,7 @@ NAMES_SHOWN = 8
 
 
 def read_siamfc(path: Path) -> dict[str, Tensor]:
-    weights = _tensors(_unpickled(path), path)
+    weights = _tensors(read_saved(path), path)
     for old, new in OLD_SIAMFC_LAYERS.items():
         weights = {name.replace(old, new): value for name, value in weights.items()}
     return weights
@@ -39,7 +38,7 @@ def read_siamfc(path: Path) -> dict[str, Tensor]:
 
 def read_cttrack(path: Path) -> dict[str, Tensor]:
     """Without the decoders, which only training uses."""
-    saved = _unpickled(path)
+    saved = read_saved(path)
     if not isinstance(saved, dict) or "net" not in saved:
         raise InputError(f"{path} is not a CTTrack checkpoint: it has no entry 'net'")
     weights = _tensors(saved["net"], path)
@@ -66,18 +65,21 @@ def load_exactly(network: nn.Module, weights: dict[str, Tensor], path: Path) -> 
     network.load_state_dict({name: weights[name] for name in own}, strict=False)
 
 
-def _unpickled(path: Path) -> Any:
+def read_saved(path: Path) -> Any:
+    path.open("rb").close()  # A file that cannot be opened is not called damaged.
     stand_ins: list[Any] = [(type("Unused", (), {}), name) for name in TRAINER_CLASSES]
     with torch.serialization.safe_globals(stand_ins):
         try:
-            if zipfile.is_zipfile(path) and (
-                names := torch.serialization.get_unsafe_globals_in_checkpoint(path)
-            ):
-                raise InputError(f"{path} is refused: it would run {_listed(names)}")
+            if zipfile.is_zipfile(path):
+                with zipfile.ZipFile(path) as archive:
+                    if archive.testzip():  # torch writes checksums, but never reads them.
+                        raise zipfile.BadZipFile
+                if names := torch.serialization.get_unsafe_globals_in_checkpoint(path):
+                    raise InputError(f"{path} is refused: it would run {_listed(names)}")
             return torch.load(path, "cpu", weights_only=True)
         except InputError:
             raise
-        except (pickle.UnpicklingError, RuntimeError, EOFError, LookupError, ValueError):
+        except Exception:  # Damage can make an unpickler raise anything.
             raise InputError(f"{path} is damaged, or holds more than weights") from None
 
 

@@ -1,29 +1,32 @@
-"""Training material: labelled videos, boxed stills, masked objects and backgrounds."""
+"""What clips are made from: labelled videos, boxed stills, masked objects and backgrounds."""
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import cv2
 import numpy as np
 from tqdm import tqdm
 
 from tracker_ros.errors import InputError
-from tracker_ros.evaluation.sequences import find_sequences
 from tracker_ros.geometry import Box
-from tracker_ros.media.video import list_images, read_image
+from tracker_ros.media.video import read_image
 from tracker_ros.training import shots
-from tracker_ros.training.coco import find_annotations, read_coco
-from tracker_ros.training.shots import SMALLEST_SIDE, Lazy, Shot
-from tracker_ros.training.stills_table import Still, read_stills_table
+from tracker_ros.training.fingerprints import Source
+from tracker_ros.training.material import Material, find_material
+from tracker_ros.training.shots import Lazy, Shot
+from tracker_ros.training.split import split
+from tracker_ros.training.stills_table import Still
 
-HELD_OUT = slice(9, None, 20)
 MOST_CUTOUTS = 20_000
+SMALLEST_CUTOUT = 20
+"""Pixels a side. A smaller mask has too coarse an outline to paste."""
 LARGEST_SHARE = 0.6
 """Of its image. A larger box leaves no surroundings to tell it from."""
 Item = TypeVar("Item")
@@ -34,12 +37,39 @@ class Cutout(NamedTuple):
     label: str
 
 
+def pick(items: Sequence[Item], rng: np.random.Generator) -> Item:
+    return items[int(rng.integers(len(items)))]
+
+
+@dataclass(frozen=True)
+class Pool(Sequence[Item]):
+    """Items, and the source of each."""
+
+    items: Sequence[Item] = ()
+    sources: Sequence[Source] = ()
+
+    def __len__(self) -> int:
+        return len(self.items)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.items[index]
+
+    def pick(self, rng: np.random.Generator) -> tuple[Item, Source]:
+        index = pick(range(len(self)), rng)
+        return self.items[index], self.sources[index]
+
+
+EMPTY: Pool[Any] = Pool()
+
+
 @dataclass
 class Corpus:
-    videos: Sequence[Sequence[Shot]] = ()
-    stills: Sequence[Shot] = ()
-    cutouts: Sequence[Cutout] = ()
-    scenes: Sequence[np.ndarray] = ()
+    videos: Pool[Sequence[Shot]] = EMPTY
+    stills: Pool[Shot] = EMPTY
+    cutouts: Pool[Cutout] = EMPTY
+    scenes: Pool[np.ndarray] = EMPTY
+    fingerprint: int = 0
+    """Of all the data that it was loaded from."""
 
     @cached_property
     def by_label(self) -> dict[str, list[Cutout]]:
@@ -54,81 +84,56 @@ class Corpus:
         middles = Lazy(lambda video: video[len(video) // 2], self.videos)
         return self.cutouts or Lazy(_rectangle, self.stills or middles)
 
+    def patch(self, rng: np.random.Generator) -> tuple[Shot, Source]:
+        """A target-sized piece of a background."""
+        image, source = self.scenes.pick(rng)
+        extent = np.array(image.shape[1::-1])
+        aspect = math.exp(rng.normal(0, 0.25))
+        size = np.minimum(rng.uniform(36, 72) * np.array([aspect, 1 / aspect]), 0.4 * extent)
+        return Shot(image, Box.around(*rng.uniform(0.22, 0.78, 2) * extent, *size)), source
+
     def counts(self) -> dict[str, int]:
         return {
             name: len(getattr(self, name)) for name in ("videos", "stills", "cutouts", "scenes")
         }
 
 
-class Material(NamedTuple):
-    videos: list[Sequence[Shot]]
-    images: list[list[Still]]
-    scenes: list[Path]
-
-
 def load_corpus(folders: list[Path]) -> tuple[Corpus, Corpus | None]:
     """What to train on, and what is held out for validation if there is enough."""
-    found = [_material(folder) for folder in folders]
-    videos = _split([video for material in found for video in material.videos])
-    images = _split([image for material in found for image in material.images])
-    scenes = _split([scene for material in found for scene in material.scenes])
-    kept, held = map(Material, videos, images, scenes)
-    if not held.videos:
-        for index, video in enumerate(kept.videos):
-            if (tail := len(video) // 10) >= 2:
-                kept.videos[index] = video[:-tail]
-                held.videos.append(video[-tail:])
-    corpus, held_out = _corpus(kept), _corpus(held)
+    material = find_material(folders)
+    corpus, held_out = map(_corpus, split(material))
     if not (corpus.videos or corpus.stills):
         raise InputError(f"{', '.join(map(str, folders))}: too few usable boxes to train on")
+    corpus = replace(corpus, fingerprint=material.fingerprint())
     return corpus, held_out if held_out.videos or held_out.stills else None
 
 
-def _material(folder: Path) -> Material:
-    sequences = tqdm(find_sequences(folder), "reading videos", disable=None, leave=False)
-    videos = list(filter(None, map(shots.video_shots, sequences)))
-    images: dict[Path, list[Still]] = defaultdict(list)
-    tables = [(read_stills_table, path) for path in sorted(folder.rglob("boxes.csv"))]
-    for read, table in tables + [(read_coco, path) for path in find_annotations(folder)]:
-        for still in read(table):
-            if not still.box.intersection(shots.image_bounds(still.image)).area:
-                raise InputError(f"{table}: a box is outside its image, {still.image.name}")
-            if min(still.box[2:]) >= SMALLEST_SIDE:
-                images[still.image].append(still)
-    scene_folders = sorted(filter(Path.is_dir, folder.glob("scenes/**")))
-    if folder.name == "scenes":
-        scene_folders = sorted(filter(Path.is_dir, folder.glob("**")))
-    scenes = [path for scenes in scene_folders for path in list_images(scenes)]
-    if not (videos or images or scenes):
-        raise InputError(
-            f"{folder}: no labelled sequence, boxes.csv or COCO file "
-            f"with a box of at least {SMALLEST_SIDE:g} pixels a side"
-        )
-    return Material(videos, list(images.values()), scenes)
-
-
-def _split(items: list[Item]) -> tuple[list[Item], list[Item]]:
-    kept = list(items)
-    del kept[HELD_OUT]
-    return kept, items[HELD_OUT]
-
-
 def _corpus(material: Material) -> Corpus:
-    objects = [still for image in material.images for still in image]
+    objects = [(still, image.source) for image in material.images for still in image.objects]
     roomy = [
-        (s.image, s.box)
-        for s in objects
+        ((s.image, s.box), source)
+        for s, source in objects
         if s.box.area < LARGEST_SHARE * shots.image_bounds(s.image).area
     ]
-    masked = [still for still in objects if still.mask is not None]
+    masked = [(still, source) for still, source in objects if still.mask is not None]
     masked = masked[:: 1 + len(masked) // MOST_CUTOUTS]
-    cutouts = filter(None, map(_cutout, tqdm(masked, "reading masks", disable=None, leave=False)))
-    stills = Lazy(shots.read_shot, roomy)
-    scenes = Lazy(
-        shots.read_scene, material.scenes or [image[0].image for image in material.images]
+    cutouts = [
+        (cutout, source)
+        for still, source in tqdm(masked, "reading masks", disable=None, leave=False)
+        if (cutout := _cutout(still))
+    ]
+    videos = [(track.shots, track.source) for track in material.videos]
+    scenes = [(scene.path, scene.source) for scene in material.scenes or material.images]
+    return Corpus(
+        _pool(videos),
+        _pool(roomy, shots.read_shot),
+        _pool(cutouts),
+        _pool(scenes, shots.read_scene) or _pool(videos, lambda video: video[0].image),
     )
-    firsts = Lazy(lambda video: video[0].image, material.videos)
-    return Corpus(material.videos, stills, list(cutouts), scenes or firsts)
+
+
+def _pool(keys: Sequence[tuple[Any, Source]], load: Any = lambda key: key) -> Pool[Any]:
+    return Pool(Lazy(load, [key for key, _ in keys]), [source for _, source in keys])
 
 
 def _rectangle(shot: Shot) -> Cutout:
@@ -147,7 +152,7 @@ def _cutout(still: Still) -> Cutout | None:
     else:
         cv2.fillPoly(mask, [points.astype(np.int32) for points in still.mask or ()], (255,))
     x, y, w, h = cv2.boundingRect(mask)
-    if min(w, h) < 2 * SMALLEST_SIDE or cv2.countNonZero(mask) <= 0.2 * w * h:
+    if min(w, h) < SMALLEST_CUTOUT or cv2.countNonZero(mask) <= 0.2 * w * h:
         return None
     bgra = np.dstack([image, mask])[y : y + h, x : x + w]
     return Cutout(shots.reduced(bgra, shots.KEPT_SIZE / np.sqrt(w * h)), still.label)

@@ -2,27 +2,31 @@
 
 from __future__ import annotations
 
-import copy
+import logging
 import time
-from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 from tqdm import tqdm
 
-from tracker_ros.errors import InputError
-from tracker_ros.training.clips import ClipMaker
+from tracker_ros.errors import InputError, TrackerError
+from tracker_ros.training.batches import Batch, Batches
 from tracker_ros.training.corpus import Corpus
 from tracker_ros.training.loss_log import LossLog
+from tracker_ros.training.optimiser import Optimiser
 from tracker_ros.training.recipes import Recipe, Stage
+from tracker_ros.training.run_state import CHECKPOINT, RunState
 
-CHECKPOINT = "checkpoint.pt"
+log = logging.getLogger(__name__)
 CHECKPOINT_EVERY, CHECKPOINT_SECONDS = 100, 120.0
 VALIDATE_EVERY, VALIDATION_BATCHES = 500, 12
-AVERAGE_OVER = 500
+MOST_SKIPPED = 20
+"""Steps in a row. So many are not bad luck with batches."""
 
 
 class Run:
@@ -34,24 +38,25 @@ class Run:
     def __init__(
         self, network: nn.Module, recipe: Recipe, out: Path, seed: int, identity: dict[str, Any]
     ) -> None:
-        self._recipe, self._out, self._seed, self._identity = recipe, out, seed, identity
+        self._recipe, self._out, self._seed = recipe, out, seed
         self._device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
         self._network, self._auxiliary = network, recipe.auxiliary(network)
         both = nn.ModuleList([network, self._auxiliary]).to(self._device).train()
         for module in both.modules():
             if isinstance(module, nn.Conv2d):
                 module.weight.data = module.weight.data.to(memory_format=torch.channels_last)
-        self._parameters = list(both.parameters())
-        self._average = copy.deepcopy(network).eval()
-        self._optimiser = _optimiser(both, recipe)
-        self._stateful: dict[str, Any] = {
+        self._optimiser = Optimiser(network, self._auxiliary, recipe)
+        self._average = self._optimiser.average
+        parts = {
             "network": network,
             "aids": self._auxiliary,  # Its name in the checkpoints that users hold.
             "average": self._average,
             "optimiser": self._optimiser,
         }
-        self.done = self._resume() if (out / CHECKPOINT).exists() else 0
-        self.log = LossLog(out, self.done)
+        self._state = RunState(out / CHECKPOINT, parts, identity)
+        self.position = self._state.restore()
+        self.log = LossLog(out, self.position.step)
+        self._skipped_in_a_row = 0
 
     def compile(self) -> None:
         for name in self._recipe.compiled:
@@ -59,109 +64,93 @@ class Run:
             module = self._network.get_submodule(owner)
             setattr(module, method, torch.compile(getattr(module, method)))
 
-    def train(self, corpus: Corpus, held_out: Corpus | None, steps: int) -> nn.Module:
+    def train(
+        self, corpus: Corpus, held_out: Corpus | None, steps: int, workers: int = 0
+    ) -> nn.Module:
         """Trains up to `steps`, and returns the running average of the weights."""
-        self._out.mkdir(parents=True, exist_ok=True)
-        first, stages = 0, self._recipe.stages
-        with tqdm(initial=self.done, total=steps, unit="step", mininterval=1) as progress:
-            for index, stage in enumerate(stages):
-                # However short the run, each later stage gets a step.
-                last = max(min(round(stage.ends * steps), steps + index + 1 - len(stages)), first)
-                if self.done == first > 0:
+        at, stages = self.position, self._recipe.stages
+        if at.step and steps < (fewest := at.step + len(stages) - 1 - at.stage):
+            raise InputError(
+                f"{self._out} has already been trained for {at.step} steps; "
+                f"--steps must be at least {fewest}"
+            )
+        with tqdm(initial=at.step, total=steps, unit="step", mininterval=1) as progress:
+            for index, stage in list(enumerate(stages))[at.stage :]:
+                if index > at.stage:
+                    at.stage, at.stage_start = index, at.step
                     self._network.load_state_dict(self._average.state_dict())
-                while self.done < last:
-                    means = self._leg(stage, corpus, range(first, last), progress)
-                    is_due = self.done % VALIDATE_EVERY == 0 or self.done == last
-                    scores = self._validate(stage, held_out) if held_out and is_due else {}
-                    self.log.add(self.done, means, scores)
-                    self._save()
-                    if is_due:
-                        self.log.plot()
-                    progress.set_postfix(means)
-                first = last
+                # However short the run, each later stage gets a step.
+                last = min(round(stage.ends * steps), steps + index + 1 - len(stages))
+                if at.step < last:
+                    self._stage(stage, corpus, held_out, last, workers, progress)
         return self._average.cpu()
 
-    def _leg(self, stage: Stage, corpus: Corpus, span: range, progress: Any) -> dict[str, float]:
-        """Trains until a checkpoint is due, and gives the mean losses."""
-        sums: Counter[str] = Counter()
-        first, deadline = self.done, time.monotonic() + CHECKPOINT_SECONDS
-        while True:
-            sums.update(self._step(stage, corpus, self.done - span.start, len(span)))
-            self.done += 1
-            progress.update()
-            is_due = self.done % CHECKPOINT_EVERY == 0 or time.monotonic() > deadline
-            if is_due or self.done == span.stop:
-                return {name: round(x / (self.done - first), 4) for name, x in sums.items()}
+    def _stage(
+        self,
+        stage: Stage,
+        corpus: Corpus,
+        held_out: Corpus | None,
+        last: int,
+        workers: int,
+        progress: Any,
+    ) -> None:
+        at = self.position
+        self._optimiser.schedule(at.step - at.stage_start, last - at.stage_start)
+        seeds = ([self._seed, step] for step in range(at.step, last))
+        with closing(self._batches(stage, corpus).load(seeds, workers)) as batches:
+            while at.step < last:
+                means = self._leg(stage, batches, progress)
+                is_due = at.step % VALIDATE_EVERY == 0 or at.step == last
+                scores = self._validate(stage, held_out) if held_out and is_due else {}
+                self.log.add(at.step, means, scores)
+                self._save()
+                if is_due:
+                    self.log.plot()
+                progress.set_postfix(means)
 
-    def _step(self, stage: Stage, corpus: Corpus, step: int, steps: int) -> dict[str, float]:
-        # Seeding by step makes a resumed run see the batches that an unbroken one would.
-        losses = self._losses(self._network, stage, corpus, [self._seed, self.done])
-        self._optimiser.zero_grad()
-        torch.stack(list(losses.values())).sum().backward()
-        nn.utils.clip_grad_norm_(self._parameters, 5.0, error_if_nonfinite=True)
-        share = min((step + 1) / min(150, steps / 10), 1, 2 * (1 - step / steps))
-        for group in self._optimiser.param_groups:
-            group["lr"] = group["peak"] * share
-        self._optimiser.step()
-        _follow(self._average, self._network, max(1 / AVERAGE_OVER, 9 / (step + 9)))
-        return {name: loss.item() for name, loss in losses.items()}
+    def _leg(self, stage: Stage, batches: Iterator[Batch], progress: Any) -> dict[str, float]:
+        """Trains until a checkpoint is due, and gives the mean losses. Only then are they read."""
+        steps, deadline = [], time.monotonic() + CHECKPOINT_SECONDS
+        for batch in batches:
+            steps.append(self._optimiser.step(partial(self._losses, self._network, stage, batch)))
+            self.position.step += 1
+            progress.update()
+            if self.position.step % CHECKPOINT_EVERY == 0 or time.monotonic() > deadline:
+                break
+        for _, skipped in steps:
+            self._skipped_in_a_row = self._skipped_in_a_row + 1 if skipped else 0
+        if self._skipped_in_a_row >= MOST_SKIPPED:
+            raise TrackerError(
+                f"training has diverged: the {self._skipped_in_a_row} steps up to "
+                f"{self.position.step} were not finite; start again with another --seed and --out"
+            )
+        taken = [losses for losses, skipped in steps if not skipped]
+        if missed := len(steps) - len(taken):
+            log.warning("skipped %d of %d steps, which were not finite", missed, len(steps))
+        return _means(taken) | ({"skipped": missed} if missed else {})
 
     @torch.no_grad()
     def _validate(self, stage: Stage, held_out: Corpus) -> dict[str, float]:
-        sums: Counter[str] = Counter()
-        for batch in range(VALIDATION_BATCHES):
-            losses = self._losses(self._average, stage, held_out, [batch])
-            sums.update({name: loss.item() for name, loss in losses.items()})
-        return {name: round(total / VALIDATION_BATCHES, 4) for name, total in sums.items()}
+        batches = map(self._batches(stage, held_out).make, ([n] for n in range(VALIDATION_BATCHES)))
+        return _means([self._losses(self._average, stage, batch) for batch in batches])
 
-    def _losses(
-        self, network: nn.Module, stage: Stage, corpus: Corpus, seed: list[int]
-    ) -> dict[str, Tensor]:
-        rng, device = np.random.default_rng(seed), self._device
-        torch.manual_seed(rng.integers(2**31))
-        batch = ClipMaker(corpus, stage.style_for(network), rng).batch(self._recipe.clips)
+    def _batches(self, stage: Stage, corpus: Corpus) -> Batches:
+        return Batches(corpus, stage.style_for(self._network), self._recipe.clips)
+
+    def _losses(self, network: nn.Module, stage: Stage, batch: Batch) -> dict[str, Tensor]:
+        device = self._device
+        torch.manual_seed(batch.seed)
+        tensors = (x.to(device, non_blocking=True) for x in batch.tensors)
         with torch.autocast(device.type, torch.bfloat16, enabled=_has_bfloat16(device)):
-            return stage.losses(
-                network, self._auxiliary, *(torch.from_numpy(x).to(device) for x in batch)
-            )
+            return stage.losses(network, self._auxiliary, *tensors)
 
     def _save(self) -> None:
-        state = {name: part.state_dict() for name, part in self._stateful.items()}
-        torch.save(
-            {**state, "step": self.done, "identity": self._identity},
-            self._out / "checkpoint.partial",
-        )
-        (self._out / "checkpoint.partial").replace(self._out / CHECKPOINT)
-
-    def _resume(self) -> int:
-        saved = torch.load(self._out / CHECKPOINT, self._device, weights_only=True)
-        shapes = [
-            {name: x.shape for name, x in weights.items()}
-            for weights in (saved["network"], self._network.state_dict())
-        ]
-        if shapes[0] != shapes[1]:
-            raise InputError(f"{self._out} holds the checkpoint of another kind of model")
-        if changed := [k for k, v in saved["identity"].items() if v != self._identity.get(k)]:
-            raise InputError(
-                f"{self._out} holds a run that differs in {', '.join(changed)}; "
-                "repeat its command to resume it, or choose another --out"
-            )
-        for name, part in self._stateful.items():
-            part.load_state_dict(saved[name])
-        return int(saved["step"])
+        self._state.save(self.position)
 
 
-def _optimiser(network: nn.Module, recipe: Recipe) -> torch.optim.Optimizer:
-    groups: dict[tuple[float, float], list[nn.Parameter]] = {}
-    for name, parameter in network.named_parameters():
-        if parameter.requires_grad:
-            peak = recipe.backbone_rate if ".backbone." in name else recipe.rate
-            groups.setdefault((peak, 0.03 if parameter.ndim > 1 else 0.0), []).append(parameter)
-    return torch.optim.AdamW(
-        [{"params": p, "peak": peak, "weight_decay": decay} for (peak, decay), p in groups.items()],
-        betas=(0.9, 0.99),
-        foreach=True,
-    )
+def _means(losses: list[dict[str, Tensor]]) -> dict[str, float]:
+    names = losses[0] if losses else ()
+    return {name: round(sum(x[name].item() for x in losses) / len(losses), 4) for name in names}
 
 
 def _has_bfloat16(device: torch.device) -> bool:
@@ -169,11 +158,3 @@ def _has_bfloat16(device: torch.device) -> bool:
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
     return bool(torch.cpu._is_avx512_bf16_supported())
-
-
-def _follow(average: nn.Module, network: nn.Module, rate: float) -> None:
-    for mean, value in zip(
-        average.state_dict().values(), network.state_dict().values(), strict=True
-    ):
-        if mean.is_floating_point():
-            mean.lerp_(value, rate)

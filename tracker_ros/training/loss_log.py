@@ -6,6 +6,9 @@ import json
 from pathlib import Path
 from typing import Any
 
+from tracker_ros.errors import InputError
+from tracker_ros.files.writing import replacing, write_file
+
 LOG, PLOT = "losses.jsonl", "losses.png"
 
 
@@ -13,16 +16,18 @@ class LossLog:
     def __init__(self, folder: Path, done: int) -> None:
         """Rows after step `done` belong to work that a kill undid."""
         self._folder = folder
-        lines = (folder / LOG).read_text().splitlines() if done and (folder / LOG).exists() else []
-        self.rows: list[dict[str, Any]] = [r for r in map(json.loads, lines) if r["step"] <= done]
+        lines = (folder / LOG).read_bytes().splitlines() if done and (folder / LOG).exists() else []
+        try:
+            rows = [json.loads(line) for line in lines if line.strip()]
+            self.rows: list[dict[str, Any]] = [row for row in rows if row["step"] <= done]
+        except (ValueError, LookupError, TypeError):
+            raise InputError(f"{folder / LOG} is damaged; remove it to resume without it") from None
 
     def add(self, step: int, losses: dict[str, float], validation: dict[str, float]) -> None:
         self.rows.append(
             {"step": step, **losses, **({"validation": validation} if validation else {})}
         )
-        partial = self._folder / f"{LOG}.partial"
-        partial.write_text("".join(json.dumps(row) + "\n" for row in self.rows))
-        partial.replace(self._folder / LOG)
+        write_file(self._folder / LOG, "".join(json.dumps(row) + "\n" for row in self.rows))
 
     def last_validation(self) -> dict[str, float]:
         """The latest value of every loss, whichever stage it belongs to."""
@@ -46,4 +51,5 @@ class LossLog:
             axes.plot(list(held), list(held.values()), "o-", label="validation")
             axes.set(title=name, xlabel="step")
         figure.axes[0].legend()
-        figure.savefig(self._folder / PLOT)
+        with replacing(self._folder / PLOT) as partial:
+            figure.savefig(partial)

@@ -10,13 +10,13 @@ from typing import Any
 from torch import Tensor, nn
 
 from tracker_ros.errors import InputError
-from tracker_ros.training.clips import ClipStyle
 from tracker_ros.training.losses import cttrack, siamese
 from tracker_ros.training.losses.recrn import recrn_losses
 from tracker_ros.training.losses.redetector import redetector_losses
+from tracker_ros.training.staging import ClipStyle
 
-Losses = Callable[[Any, Any, Tensor, Tensor, Tensor], dict[str, Tensor]]
-"""Of the network, its auxiliary layers, and a batch's crops, boxes and presence."""
+Losses = Callable[[Any, Any, Tensor, Tensor, Tensor, Tensor], dict[str, Tensor]]
+"""Of the network, its auxiliary layers, and a batch's crops, boxes, presence and sources."""
 
 
 @dataclass(frozen=True)

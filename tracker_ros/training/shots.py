@@ -21,7 +21,6 @@ KEPT_SIZE = 72.0
 """Targets are shrunk to this: no crop shows more, and warping then does not alias."""
 SURROUNDINGS = 10.0
 """The part of an image that is kept, in target sizes."""
-SMALLEST_SIDE = 10.0
 SCENE_SIDE = 384
 EXIF_ORIENTATION, FIRST_TURNED = 274, 5
 CACHE_BYTES = 1 << 30
@@ -48,10 +47,9 @@ class Lazy(Sequence[Item]):
         return Lazy(self._load, keys) if isinstance(index, slice) else self._load(keys)
 
 
-def video_shots(sequence: sequences.Sequence) -> Sequence[Shot]:
-    """The frames that show the target at a usable size."""
+def video_shots(sequence: sequences.Sequence, is_usable: np.ndarray) -> Sequence[Shot]:
+    """The frames that `is_usable` marks."""
     boxes = sequence.boxes
-    is_usable = boxes[:, 2:].min(axis=1) >= SMALLEST_SIDE
     if sequence.source.is_dir():
         names = [path.name for path in list_images(sequence.source)]
         if sequence.first_image is not None:

@@ -15,6 +15,17 @@ def view_mixing(recent: Tensor) -> Tensor:
     return mixing
 
 
+def strangers(sources: Tensor) -> tuple[Tensor, Tensor]:
+    """For each clip, the nearest earlier one from another source, and whether there is one.
+
+    Only such a clip is sure to show another target. The batch is taken as a ring.
+    """
+    index = torch.arange(len(sources), device=sources.device)
+    distance = (index[:, None] - index) % len(sources)
+    nearest = distance.masked_fill(sources[:, None] == sources, len(sources)).argmin(1)
+    return nearest, sources[nearest] != sources
+
+
 def placement(logits: Tensor, label: Tensor) -> Tensor:
     """Divergence over all cells and one more class, "absent", whose logit is 0."""
     cells = functional.normalize(label.flatten(1), p=1)

@@ -10,13 +10,13 @@ from tracker_ros.networks.cttrack import TINY, Cttrack
 from tracker_ros.networks.layers import box_grid, cell_centres, sample
 from tracker_ros.networks.masked_decoder import MaskedDecoder
 from tracker_ros.networks.vit import PATCH
-from tracker_ros.training.losses.common import overlaps
+from tracker_ros.training.losses.common import overlaps, strangers
 
 TEMPLATE_JITTER = 0.02, 0.08
 """The online template is cut at a box that the tracker found, and so is less exact."""
 NOT_YET_UPDATED, WRONGLY_UPDATED = 0.2, 0.07
 STRANGERS = 0.25
-"""The share of the second stage's search crops that are taken from another clip."""
+"""The share of the second stage's search crops that are taken from another source."""
 
 
 class AuxiliaryHeads(nn.Module):
@@ -39,9 +39,10 @@ def box_losses(
     crops: Tensor,
     boxes: Tensor,
     present: Tensor,
+    sources: Tensor,
     decode: bool = True,
 ) -> dict[str, Tensor]:
-    templates = _templates(net, crops, boxes)
+    templates = _templates(net, crops, boxes, sources)
     crops, truth, present = crops[:, 2], boxes[:, 2], present[:, 2]
     tokens, contexts = net.backbone.encode_templates(templates.flatten(0, 1))
     summary, maps = net.backbone.encode_search(crops, contexts)
@@ -62,12 +63,18 @@ def box_losses(
 
 
 def score_losses(
-    net: Cttrack, _heads: AuxiliaryHeads, crops: Tensor, boxes: Tensor, present: Tensor
+    net: Cttrack,
+    _heads: AuxiliaryHeads,
+    crops: Tensor,
+    boxes: Tensor,
+    present: Tensor,
+    sources: Tensor,
 ) -> dict[str, Tensor]:
     assert net.score_head is not None
-    templates = _templates(net, crops, boxes)
-    is_stranger = torch.rand(len(crops), device=crops.device) < STRANGERS
-    crops = torch.where(is_stranger.view(-1, 1, 1, 1), crops[:, 2].roll(1, 0), crops[:, 2])
+    templates = _templates(net, crops, boxes, sources)
+    stranger, has_stranger = strangers(sources)
+    is_stranger = has_stranger & (torch.rand(len(crops), device=crops.device) < STRANGERS)
+    crops = torch.where(is_stranger.view(-1, 1, 1, 1), crops[stranger, 2], crops[:, 2])
     net.box_head.eval()
     with torch.no_grad():
         _, contexts = net.backbone.encode_templates(templates.flatten(0, 1))
@@ -79,24 +86,25 @@ def score_losses(
         return {"score": _judged(net.score_head(summary.float()), overlap[:, 0], shown)}
 
 
-def _templates(net: Cttrack, crops: Tensor, boxes: Tensor) -> Tensor:
+def _templates(net: Cttrack, crops: Tensor, boxes: Tensor, sources: Tensor) -> Tensor:
     """`(N, 2, T, T, 3)`: the first template and the online one."""
-    noise = torch.randn_like(boxes[:, :2, :3]) * boxes.new_tensor(TEMPLATE_JITTER)[:, None]
+    jitter = torch.tensor(TEMPLATE_JITTER).to(boxes.device, non_blocking=True)
+    noise = torch.randn_like(boxes[:, :2, :3]) * jitter[:, None]
     centres = boxes[:, :2, :2] + noise[..., :2] * boxes[:, :2, 2:]
     sizes = boxes[:, :2, 2:].prod(2, keepdim=True).sqrt() * noise[..., 2:].exp()
     cut = _cut(net, crops[:, :2].flatten(0, 1), centres.flatten(0, 1), sizes.flatten(0, 1))
     first, online = cut.unflatten(0, (-1, 2)).unbind(1)
     luck = torch.rand(len(first), 1, 1, 1, device=crops.device)
     online = torch.where(luck < NOT_YET_UPDATED, first, online)
-    return torch.stack(
-        [first, torch.where(luck > 1 - WRONGLY_UPDATED, first.roll(1, 0), online)], 1
-    )
+    stranger, has_stranger = strangers(sources)
+    is_wrong = has_stranger.view_as(luck) & (luck > 1 - WRONGLY_UPDATED)
+    return torch.stack([first, torch.where(is_wrong, first[stranger], online)], 1)
 
 
 def _grid(net: Cttrack, centres: Tensor, sizes: Tensor, points: int) -> Tensor:
     """Points that span what a template shows of each target."""
     sides = (sizes * net.size.template / net.size.target).expand(-1, 2)
-    steps = (cell_centres(points, 1.0) - 0.5).to(centres.device)
+    steps = (cell_centres(points, 1.0) - 0.5).to(centres.device, non_blocking=True)
     return box_grid(torch.cat([centres, sides], 1), steps, net.size.search)
 
 

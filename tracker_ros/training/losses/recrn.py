@@ -13,7 +13,7 @@ from tracker_ros.training.losses.common import misfit, overlaps, placement, view
 
 
 def recrn_losses(
-    net: Recrn, _: nn.Module, crops: Tensor, boxes: Tensor, present: Tensor
+    net: Recrn, _: nn.Module, crops: Tensor, boxes: Tensor, present: Tensor, _sources: Tensor
 ) -> dict[str, Tensor]:
     """Every view is searched, with a template and filters made from the clip's other views."""
     clips, views = present.shape

@@ -13,15 +13,23 @@ TEMPERATURE = 0.06
 
 
 def redetector_losses(
-    net: redetector.Redetector, _: nn.Module, crops: Tensor, boxes: Tensor, present: Tensor
+    net: redetector.Redetector,
+    _: nn.Module,
+    crops: Tensor,
+    boxes: Tensor,
+    present: Tensor,
+    sources: Tensor,
 ) -> dict[str, Tensor]:
-    """A view's descriptor must pick its target in the other views, among all cells of the batch."""
+    """A view's descriptor must pick its target in the other views, among all cells of the batch.
+
+    Other clips from its own source may show it too, and are left out.
+    """
     clips, views = present.shape
     maps = net.embed(crops.flatten(0, 1))
     with torch.autocast(crops.device.type, enabled=False):
         boxes = boxes.flatten(0, 1)
         parts = redetector.TARGET // redetector.STRIDE
-        steps = (cell_centres(parts, 1.0) - 0.5).to(boxes.device)
+        steps = (cell_centres(parts, 1.0) - 0.5).to(boxes.device, non_blocking=True)
         squares = torch.cat([boxes[:, :2], torch.full_like(boxes[:, 2:], redetector.TARGET)], 1)
         descriptors = unit(sample(maps, box_grid(squares, steps, redetector.CROP)))
         anchors = descriptors.unflatten(0, (clips, views))[:, :2].flatten(0, 1)
@@ -36,7 +44,8 @@ def redetector_losses(
         same_clip = anchor_index // views == index // views
         is_pair = same_clip & (anchor_index != index) & present.view(1, -1)
         per_view = logits.logsumexp(2)
-        shows_target = same_clip & present.view(1, -1)
-        elsewhere = per_view.masked_fill(shows_target, -100.0).logsumexp(1, keepdim=True)
+        same_source = sources[anchor_index // views] == sources[index // views]
+        may_show_target = torch.where(same_clip, present.view(1, -1), same_source)
+        elsewhere = per_view.masked_fill(may_show_target, -100.0).logsumexp(1, keepdim=True)
         loss = torch.logaddexp(per_view, elsewhere) - (logits * label).sum(2)
         return {"contrast": (loss * is_pair).sum() / is_pair.sum()}

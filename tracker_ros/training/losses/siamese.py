@@ -10,7 +10,7 @@ from torch.nn import functional
 
 from tracker_ros.networks import cfnet, siamfc
 from tracker_ros.networks.layers import gaussian
-from tracker_ros.training.losses.common import misfit, placement, view_mixing
+from tracker_ros.training.losses.common import misfit, placement, strangers, view_mixing
 
 POSITIVE_RADIUS = 0.2
 """In target sizes."""
@@ -31,9 +31,14 @@ class Adjustment(nn.Module):
 
 
 def siamfc_losses(
-    net: siamfc.Siamfc, adjustment: Adjustment, crops: Tensor, boxes: Tensor, present: Tensor
+    net: siamfc.Siamfc,
+    adjustment: Adjustment,
+    crops: Tensor,
+    boxes: Tensor,
+    present: Tensor,
+    sources: Tensor,
 ) -> dict[str, Tensor]:
-    """Each of the first two views is an exemplar for the other two, and for another clip's view."""
+    """Each of the first two views is an exemplar for the other two, and for a stranger's view."""
     clips, views = present.shape
     maps = net.embed(crops.flatten(0, 1))
     with torch.autocast(crops.device.type, enabled=False):
@@ -41,10 +46,14 @@ def siamfc_losses(
         first = torch.arange(clips, device=crops.device) * views
         references = torch.cat([first, first + 1])
         responses = net.correlate(maps, net.exemplar(maps[references], boxes[references, :2]))
-        searched = torch.cat([first + 1, first, first + 2, first + 2, first.roll(1)])
+        stranger, has_stranger = strangers(sources)
+        searched = torch.cat([first + 1, first, first + 2, first + 2, first[stranger]])
         exemplar = torch.arange(5 * clips, device=crops.device) % (2 * clips)
         logits = adjustment(responses[searched, exemplar][:, None])
-        shown = present[searched] & (searched // views == references[exemplar] // views)
+        is_own = torch.arange(5 * clips, device=crops.device) < 4 * clips
+        # Without a stranger, that pair counts as answered rightly, and so teaches nothing.
+        logits = logits.where((is_own | has_stranger.repeat(5)).view(-1, 1, 1, 1), -100.0)
+        shown = present[searched] & is_own
         cells = torch.arange(logits.shape[-1], device=crops.device) - (logits.shape[-1] - 1) / 2
         centres = net.crop / 2 + siamfc.STRIDE * cells
         agreement = _agreement(_log_size(boxes[searched]) - _log_size(boxes[references[exemplar]]))
@@ -58,7 +67,12 @@ def siamfc_losses(
 
 
 def cfnet_losses(
-    net: cfnet.Cfnet, adjustment: Adjustment, crops: Tensor, boxes: Tensor, present: Tensor
+    net: cfnet.Cfnet,
+    adjustment: Adjustment,
+    crops: Tensor,
+    boxes: Tensor,
+    present: Tensor,
+    _sources: Tensor,
 ) -> dict[str, Tensor]:
     """The first two views are searched with each other's template, the last with their average."""
     clips, views = present.shape
