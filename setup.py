@@ -3,6 +3,7 @@ from glob import glob
 from setuptools import find_packages, setup
 
 NAME = "tracker_ros"
+PYAV = "av>=15"
 
 setup(
     name=NAME,
@@ -22,7 +23,7 @@ setup(
     # OpenCV is an extra because pip's would shadow a robot's own build.
     install_requires=["filelock", "numpy>=1.21", "pillow", "platformdirs", "tqdm"],
     extras_require={
-        "cpu": ["onnxruntime", "opencv-python-headless>=4.5"],
+        "cpu": [PYAV, "onnxruntime", "opencv-python-headless>=4.5"],
         # Only on a PC: on a Jetson, CUDA 13's bindings could replace the right ones.
         "rtx": [
             f"{package}; platform_machine == 'x86_64'"
@@ -33,9 +34,11 @@ setup(
             )
         ],
         "plots": ["matplotlib"],
-        "bags": ["rosbags>=0.10.11"],
+        "video": [PYAV],
+        "bags": ["rosbags>=0.10.11", "backports.zstd; python_version < '3.14'"],
         "train": [
             "torch>=2.6",
+            PYAV,
             "cachetools",
             "onnx",
             "onnxscript>=0.5",

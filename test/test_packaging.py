@@ -33,7 +33,7 @@ def test_a_build_has_every_model_and_every_trackers_decision(tmp_path):
 
 
 def test_the_library_and_its_commands_load_no_heavy_module():
-    heavy = "{'torch', 'onnx', 'onnxruntime', 'rclpy', 'matplotlib', 'transformers'}"
+    heavy = "{'av', 'torch', 'onnx', 'onnxruntime', 'rclpy', 'matplotlib', 'transformers'}"
     code = (
         f"import atexit, sys; atexit.register(lambda: print({heavy} & set(sys.modules)))\n"
         "from tracker_ros.cli.main import main; main(['--help'])"

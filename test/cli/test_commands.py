@@ -13,7 +13,8 @@ from rosbags.typesys import Stores, get_typestore
 from tracker_ros import Box
 from tracker_ros.cli.main import main
 from tracker_ros.evaluation.labels import read_boxes
-from tracker_ros.media.video import Video, VideoWriter
+from tracker_ros.media.video import Video
+from tracker_ros.media.video_writer import VideoWriter
 from tracker_ros.runtime.model import SHIPPED
 
 BOXES = [*walk(12), *[None] * 8]

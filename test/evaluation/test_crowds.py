@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 from tracker_ros import Box, InputError, Result
 from tracker_ros.evaluation.runner import run_sequence
 from tracker_ros.evaluation.sequences import find_sequences
-from tracker_ros.media.video import Video, VideoWriter
+from tracker_ros.media.video import Video
+from tracker_ros.media.video_writer import VideoWriter
 
 RATE, LENGTH = 2, 30
 INFO = f"[Sequence]\nname=hall\nimDir=img1\nframeRate={RATE}\n"

@@ -56,3 +56,35 @@ def test_written_boxes_read_back(tmp_path_factory, boxes):
     path = tmp_path_factory.getbasetemp() / "boxes.txt"
     write_boxes(path, np.array(boxes))
     np.testing.assert_allclose(read_boxes(path), boxes, atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "xtl,ytl,xbr,ybr",
+        "x_center,y_center,width,height",
+        "Center X;Center Y;W;H",
+        "cx cy w h",
+        "# xmin, ymin, xmax, ymax",
+        "top,left,height,width",
+        "a,b,c,d",
+    ],
+)
+def test_a_header_that_may_mean_something_else_is_refused(tmp_path, header):
+    with pytest.raises(InputError, match=r"labels\.txt:1: the columns must be x, y, w, h"):
+        read(tmp_path, f"{header}\n1,2,3,4\n")
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "xtl,ytl,width,height",
+        "bbox_x\tbbox_y\tbbox_w\tbbox_h",
+        "X (px), Y (px), Width (px), Height (px)",
+        "# left top w h",
+        "# drawn by me, on Monday, at home, quickly",
+        "Run 7,,,",
+    ],
+)
+def test_our_columns_by_other_names_and_titles_are_read(tmp_path, header):
+    assert read(tmp_path, f"{header}\n1,2,3,4\n").tolist() == [[1, 2, 3, 4]]

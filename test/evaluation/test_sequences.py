@@ -1,8 +1,12 @@
+import re
+
 import cv2
 import numpy as np
 import pytest
+from drawn import walk, write_sequence
 
 from tracker_ros import InputError
+from tracker_ros.cli.main import main
 from tracker_ros.evaluation.sequences import find_sequences
 
 
@@ -37,7 +41,7 @@ def test_published_layouts(tmp_path):
         "Car": [9] * 3,
         "Human4-2": [9] * 3,
         "GOT-1": [10, -1, 10],
-        "cat-1": [10, -1, -1],
+        "cat-1": [9, -1, -1],
     }
     for sequence in found.values():
         assert [image[0, 0, 0] for image in sequence.frames()] == [0, 1, 2]
@@ -62,3 +66,67 @@ def test_names_must_exist_and_be_unique(tmp_path):
     make(tmp_path / "two/a", **{"groundtruth.txt": "1,1,3,3\n"})
     with pytest.raises(InputError, match="two sequences are called a"):
         find_sequences(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("images", "labels", "first"), [(354, 354, 5), (354, 349, 5), (349, 349, 0)]
+)
+def test_otbs_tiger1_starts_at_its_sixth_image(tmp_path, images, labels, first):
+    rows = "".join(f"{n + 1},1,3,3\n" for n in range(354 - labels, 354))
+    make(tmp_path / "Tiger1", "img", images, **{"groundtruth_rect.txt": rows})
+    (tiger,) = find_sequences(tmp_path)
+    assert (len(tiger.boxes), tiger.boxes[0, 0], next(tiger.frames())[0, 0, 0]) == (349, 5, first)
+
+
+def test_tlps_layout(tmp_path):
+    rows = "1,10,20,30,40,0\n2,10,20,30,40,1\n3,11,20,30,40,0\n"
+    make(tmp_path / "Bike", "img", **{"groundtruth_rect.txt": rows})
+    expected = [[10, 20, 30, 40], [np.nan] * 4, [11, 20, 30, 40]]
+    np.testing.assert_array_equal(find_sequences(tmp_path)[0].boxes, expected)
+    (tmp_path / "Bike/groundtruth_rect.txt").write_text(rows.replace("3,11", "7,11"))
+    with pytest.raises(InputError, match=r"txt:3: six columns must be TLP's"):
+        find_sequences(tmp_path)
+
+
+@pytest.mark.parametrize("info", [{}, {"sequence": "channels.color=color/%08d.jpg\nfps=20\n"}])
+def test_vots_layouts(tmp_path, info):
+    rows = {
+        "20,10,40,30,30,50,10,20": [10, 10, 30, 40],
+        "m100,200,4,3,5,2,2,1": [101, 201, 2, 2],
+        "m100,200,4,3,3,2": [100, 200, 4, 2],
+        "m0,0,0,0,0": [np.nan] * 4,
+        "1,2,3,4": [1, 2, 3, 4],
+        "0": [np.nan] * 4,
+    }
+    make(tmp_path / "ants", "color", 6, **{"groundtruth.txt": "\n".join(rows)}, **info)
+    (ants,) = find_sequences(tmp_path)
+    np.testing.assert_array_equal(ants.boxes, list(rows.values()))
+    assert (len(list(ants.frames())), ants.rate) == (6, 20 if info else 30)
+
+
+@pytest.mark.parametrize(
+    ("labels", "cause"),
+    [
+        ("", "no boxes"),
+        ("1,1,3,3\n1,1,3\n", "txt:2"),
+        ("0.5,0.5,0.1,0.2\n", "give them in pixels"),
+        ("1,1,3,1,3,3,1,3\n1,1,3,1,3,3,1\n", "txt:2"),
+    ],
+)
+def test_bad_labels_are_named_and_cost_no_other_sequence(
+    tmp_path, capsys, monkeypatch, labels, cause
+):
+    monkeypatch.setattr("tracker_ros.cli.evaluate.write_plots", print)  # They take a second.
+    write_sequence(tmp_path / "data/good", walk(2))
+    make(tmp_path / "data/bad", **{"groundtruth.txt": labels})
+    assert main(["eval", str(tmp_path / "data"), "--tracker=kcf", f"--out={tmp_path}"]) == 1
+    printed = capsys.readouterr()
+    assert "kcf good" in printed.out
+    assert re.search(f"1 of 2 sequences are left out:\n.*bad/groundtruth.*{cause}", printed.err)
+
+
+def test_plots_beside_a_video_are_not_its_frames(tmp_path):
+    for name in ("video.mp4", "success.png", "precision.png"):
+        (tmp_path / name).touch()
+    (tmp_path / "groundtruth.txt").write_text("1,1,3,3\n")
+    assert find_sequences(tmp_path)[0].source.name == "video.mp4"

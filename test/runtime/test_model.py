@@ -1,6 +1,5 @@
 import json
 import shutil
-import sys
 
 import pytest
 
@@ -65,12 +64,6 @@ def test_one_changed_bit_in_a_shipped_model_is_noticed(tmp_path, kind):
         with pytest.raises(InputError, match=f"{file.name} is damaged"):
             Model.load(kind, tmp_path / kind)
         file.write_bytes(whole)
-
-
-def test_a_missing_back_end_names_the_interpreter(monkeypatch):
-    monkeypatch.setitem(sys.modules, "onnxruntime", None)
-    with pytest.raises(TrackerError, match=f"needs onnxruntime, which {sys.executable} cannot"):
-        tracker_ros.create("cacf", backend="cpu")
 
 
 def test_without_checksums_damaged_weights_are_noticed_by_their_answers(tmp_path):

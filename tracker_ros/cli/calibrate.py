@@ -11,9 +11,11 @@ from tracker_ros import InputError, Tracker
 from tracker_ros.cli import options
 from tracker_ros.evaluation.calibration.calibrate import calibrate
 from tracker_ros.evaluation.calibration.recording import record
-from tracker_ros.evaluation.sequences import find_sequences
+from tracker_ros.evaluation.sequences import find_sequences, sequence_folders
+from tracker_ros.files.inputs import protect_inputs
 from tracker_ros.longterm.weights import FILE
 from tracker_ros.runtime.backends import BACKENDS
+from tracker_ros.runtime.model import Model
 from tracker_ros.trackers.registry import TRACKERS
 
 
@@ -37,11 +39,13 @@ def run(args: argparse.Namespace) -> None:
     sequences = [each for folder in args.sequences for each in find_sequences(folder)]
     if not sequences:
         raise InputError("no sequence with a groundtruth.txt, and no run in a gt.txt")
+    path = Model.load(args.name, args.model).folder / FILE
+    protect_inputs([each for folder in args.sequences for each in sequence_folders(folder)], [path])
     tracker = Tracker(args.name, backend=args.backend, model=args.model)
     runs = [
         (sequence, follows_slides) for sequence in sequences for follows_slides in (True, False)
     ]
     logs = [record(tracker, *each) for each in tqdm(runs, unit="run", disable=None)]
-    weights, path = calibrate(logs, tracker.models.weights, args.caution), args.model / FILE
+    weights = calibrate(logs, tracker.models.weights, args.caution)
     weights.write(path, {"fitted_on": [folder.resolve().name for folder in args.sequences]})
     print(f"Wrote {path}")

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import argparse
 from collections.abc import Iterable
-from contextlib import closing
 from functools import partial
 from pathlib import Path
 
@@ -15,7 +14,9 @@ from tracker_ros.cli import options
 from tracker_ros.frame import Frame
 from tracker_ros.media import scenes
 from tracker_ros.media.drawing import draw_result
-from tracker_ros.media.video import DEFAULT_FPS, Video, VideoWriter
+from tracker_ros.media.source import DEFAULT_FPS, Source
+from tracker_ros.media.video import open_recording, whole_bgr
+from tracker_ros.media.video_writer import VideoWriter
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -41,26 +42,30 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     if args.video and not args.box:
         raise InputError("a video needs the target's box on its first frame: BOX=x,y,w,h or --box")
-    options.refuse_overwriting(args.video, args.out)
+    options.protect(args, [args.video], [args.out])
     from tracker_ros.node.demo_camera import run_demo
 
-    def clip() -> Iterable[np.ndarray]:
-        return Video(args.video) if args.video else scenes.demo_clip()
-
+    played, drawn = (args.video and open_recording(args.video) for _ in range(2))
     parameters = options.tracker_options(args) | {"tracker": args.tracker}
     box = args.box or scenes.demo_box(0)
-    answers = run_demo(clip(), box, args.rate, parameters, partial(print, flush=True))
-    frames = _annotate(clip(), answers, args.out, args.rate)
+    with VideoWriter(args.out, args.rate) as writer:
+        answers = run_demo(_clip(played), box, args.rate, parameters, partial(print, flush=True))
+        frames = _annotate(_clip(drawn), answers, writer)
     print(f"The node answered {len(answers)} of {frames} frames ({len(answers) / frames:.0%}).")
     print(f"Annotated video: {args.out}")
+    if drawn:
+        drawn.raise_faults()
+
+
+def _clip(source: Source | None) -> Iterable[np.ndarray]:
+    return (whole_bgr(frame) for _, frame in source.frames()) if source else scenes.demo_clip()
 
 
 def _annotate(
-    clip: Iterable[np.ndarray], answers: dict[int, Box | None], path: Path, rate: float
+    clip: Iterable[np.ndarray], answers: dict[int, Box | None], writer: VideoWriter
 ) -> int:
     box, index = None, 0
-    with closing(VideoWriter(path, rate)) as writer:
-        for index, image in enumerate(clip):
-            box = answers.get(index, box)
-            writer.write(draw_result(Frame(image, 0.0), box, None, "tracking" if box else "lost"))
+    for index, image in enumerate(clip):
+        box = answers.get(index, box)
+        writer.write(draw_result(Frame(image, 0.0), box, None, "tracking" if box else "lost"))
     return index + 1

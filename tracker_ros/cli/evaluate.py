@@ -13,7 +13,8 @@ from tracker_ros.cli import options
 from tracker_ros.evaluation.batch import Batch
 from tracker_ros.evaluation.labels import write_boxes
 from tracker_ros.evaluation.metrics import Run
-from tracker_ros.evaluation.sequences import find_sequences
+from tracker_ros.evaluation.plots import plot_files, write_plots
+from tracker_ros.evaluation.sequences import find_sequences, sequence_folders
 from tracker_ros.evaluation.table import format_table
 from tracker_ros.trackers.registry import DEFAULT_TRACKER
 
@@ -43,8 +44,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    sequences = find_sequences(args.sequences, args.only)
-    if not sequences:
+    unread: list[InputError] = []
+    sequences = find_sequences(args.sequences, args.only, unread.append)
+    if not sequences and not unread:
         raise InputError(
             f"{args.sequences}: no sequence with a groundtruth.txt, and no run in a gt.txt"
         )
@@ -52,11 +54,15 @@ def run(args: argparse.Namespace) -> None:
     makers = {name: options.contender_maker(name, args) for name in names}
     batch = Batch(makers, args.threads, args.every, args.jobs)
     folders = {name: args.out / name if len(names) > 1 else args.out for name in names}
+    results = {(n, s.name): folders[n] / f"{s.name}.txt" for n in names for s in sequences}
+    plots = plot_files(args.out, [sequence.name for sequence in sequences])
+    inputs = [*sequence_folders(args.sequences), *(sequence.source for sequence in sequences)]
+    options.protect(args, inputs, [*results.values(), *plots.values()])
     for folder in folders.values():
         folder.mkdir(parents=True, exist_ok=True)
 
     done: dict[str, dict[str, Run]] = {}
-    failures = []
+    failures = list(map(str, unread))
     with tqdm(total=sum(len(s.boxes) for s in sequences), unit="frame", disable=None) as progress:
         for sequence, outcome in batch.run(sequences, progress.update):
             if isinstance(outcome, InputError):
@@ -64,19 +70,18 @@ def run(args: argparse.Namespace) -> None:
                 continue
             done[sequence.name] = outcome
             for name, result in outcome.items():
-                write_boxes(folders[name] / f"{sequence.name}.txt", result.boxes)
+                write_boxes(results[name, sequence.name], result.boxes)
     if order := [sequence.name for sequence in sequences if sequence.name in done]:
         _report({name: {each: done[each][name] for each in order} for name in names}, args.out)
     if failures:
         causes = "\n".join(sorted(failures))
-        raise InputError(f"{len(failures)} of {len(sequences)} sequences are left out:\n{causes}")
+        total = len(sequences) + len(unread)
+        raise InputError(f"{len(failures)} of {total} sequences are left out:\n{causes}")
 
 
 def _report(runs: dict[str, dict[str, Run]], out: Path) -> None:
     print(format_table(runs))
     if find_spec("matplotlib"):
-        from tracker_ros.evaluation.plots import write_plots
-
         write_plots(runs, out)
     else:
         print("No plots: they need matplotlib.")

@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import argparse
 import logging
+import signal
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 
 from tracker_ros import TrackerError, __version__
@@ -41,6 +44,29 @@ REMEDIES = {
 }
 
 
+class Terminated(KeyboardInterrupt):
+    """A signal, whose number it holds, asks for what Ctrl-C does."""
+
+
+@contextmanager
+def _signals_unwind() -> Iterator[None]:
+    """So that unfinished outputs are removed, and a camera's are finished."""
+
+    def unwind(number: int, _: object) -> None:
+        raise Terminated(number)
+
+    # One that is ignored, as under nohup, stays so.
+    numbers = [n for n in signal.Signals if n.name in ("SIGTERM", "SIGHUP")]
+    numbers = [n for n in numbers if signal.getsignal(n) == signal.SIG_DFL]
+    for number in numbers:
+        signal.signal(number, unwind)
+    try:
+        yield
+    finally:
+        for number in numbers:
+            signal.signal(number, signal.SIG_DFL)
+
+
 def main(arguments: list[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="tracker-ros", description="Follows one object in video.")
     parser.add_argument("--version", action="version", version=__version__)
@@ -63,13 +89,16 @@ def main(arguments: list[str] | None = None) -> int:
     logging.basicConfig(format="%(message)s")
     logging.getLogger("tracker_ros").setLevel(logging.INFO)
     try:
-        modules[args.command].run(args)
+        with _signals_unwind():
+            modules[args.command].run(args)
     except ModuleNotFoundError as error:
         if error.name not in REMEDIES:
             raise
         print(f"error: {args.command} needs {error.name}: {REMEDIES[error.name]}", file=sys.stderr)
     except (TrackerError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
+    except Terminated as stop:
+        return 128 + stop.args[0]
     except KeyboardInterrupt:
         return 130
     else:

@@ -4,16 +4,18 @@ from __future__ import annotations
 
 import argparse
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from tracker_ros import Box, InputError, Tracker
 from tracker_ros.evaluation.peers import PEERS, Peer
+from tracker_ros.files.inputs import protect_inputs
 from tracker_ros.geometry import parse_box
 from tracker_ros.longterm.settings import REACQUIRE, Settings
 from tracker_ros.runtime.backends import BACKENDS
+from tracker_ros.runtime.model import default_folder
 from tracker_ros.trackers.registry import DEFAULT_TRACKER, TRACKERS
 
 
@@ -106,8 +108,9 @@ def positive_float(text: str) -> float:
     return float(text)
 
 
-def refuse_overwriting(source: Path | int, *outputs: Path | None) -> None:
-    paths = [path.resolve() for path in (source, *outputs) if isinstance(path, Path)]
-    for path in paths:
-        if paths.count(path) > 1:
-            raise InputError(f"{path} is named twice; an output would overwrite it")
+def protect(
+    args: argparse.Namespace, inputs: Iterable[Path | None], outputs: Iterable[Path | None]
+) -> None:
+    """Keeps the outputs off the inputs, and off the models that the options may name."""
+    models = [getattr(args, name, None) for name in ("model", "redetector", "nano_models")]
+    protect_inputs([*inputs, *models, *map(default_folder, [*TRACKERS, "identity"])], outputs)

@@ -41,6 +41,7 @@ class Batch:
         # Neither CUDA nor OpenCV's threads survive a fork. The copy holds no loaded tracker.
         context, copy = multiprocessing.get_context("spawn"), replace(self)
         pool = ProcessPoolExecutor(jobs, context, _start_worker, (copy,))
+        others = set(multiprocessing.active_children())
         try:
             # The longest go first, so that no process is left with one at the end.
             longest_first = sorted(sequences, key=lambda sequence: -len(sequence.boxes))
@@ -50,6 +51,10 @@ class Batch:
                 yield futures[future], future.result()
         except BrokenProcessPool:
             raise TrackerError("a job's process died; if memory ran out, use fewer jobs") from None
+        except KeyboardInterrupt:  # Only a terminal's Ctrl-C reaches the jobs too.
+            for job in set(multiprocessing.active_children()) - others:
+                job.terminate()
+            raise
         finally:
             pool.shutdown(cancel_futures=True)
 

@@ -10,7 +10,7 @@ from itertools import groupby
 import numpy as np
 
 from tracker_ros.geometry import Box
-from tracker_ros.media.video import DEFAULT_FPS
+from tracker_ros.media.source import DEFAULT_FPS
 
 OVERLAP_STEPS = np.linspace(0, 1, 21)
 PIXEL_STEPS = np.arange(51)

@@ -1,24 +1,31 @@
-"""Finds labelled sequences: this project's layout, OTB, GOT-10k, LaSOT and MOTChallenge."""
+"""Finds labelled sequences: this project's, OTB, GOT-10k, LaSOT, TLP, VOT and MOTChallenge."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
 from tracker_ros.errors import InputError
-from tracker_ros.evaluation import mot
-from tracker_ros.evaluation.labels import read_boxes, read_text
-from tracker_ros.media.video import DEFAULT_FPS, Video, list_images
+from tracker_ros.evaluation import mot, vot
+from tracker_ros.evaluation.labels import is_tlp, read_boxes, read_text, read_tlp
+from tracker_ros.media.frame_names import NUMBER, list_frames
+from tracker_ros.media.source import DEFAULT_FPS
+from tracker_ros.media.video import Video
+from tracker_ros.media.video_stream import VideoStream
 
 LABEL_NAME = re.compile(r"groundtruth(?P<otb>_rect)?(?P<target>[.\-_]\d+)?\.txt", re.IGNORECASE)
 VIDEO_SUFFIXES = {".mp4", ".avi", ".mkv", ".mov", ".webm"}
-ABSENCE_FILES = ("absence.label", "full_occlusion.txt", "out_of_view.txt")
-# OTB ships these with more images than labels. The value is the first labelled image, from 0.
+LASOT_FILES = ("full_occlusion.txt", "out_of_view.txt")
+ABSENCE_FILES = ("absence.label", *LASOT_FILES)
+# OTB uses only a part of these. The value is the first image of that part, from 0.
 OTB_FIRST_IMAGE = {"David": 299, "Diving": 0, "Football1": 0, "Freeman3": 0, "Freeman4": 0}
+TIGER1_FIRST_IMAGE, TIGER1_USED = 5, 349
+"""Its labels also cover the images that OTB leaves out, unless a copy has been cut already."""
 
 
 @dataclass(frozen=True)
@@ -35,10 +42,21 @@ class Sequence:
     """In crowds, where boxes go on through occlusion: the share of the person each frame shows."""
 
     def stamp(self, index: int) -> float:
-        return index * (1 / self.rate)
+        times = self._uneven_times
+        return index * (1 / self.rate) if times is None else float(times[index])
+
+    @cached_property
+    def _uneven_times(self) -> np.ndarray | None:
+        """The video's own, where its rate varies."""
+        times = VideoStream(self.source).times() if self.source.is_file() else None
+        if times is None or len(times := times[self.first_image :]) < len(self.boxes):
+            return None
+        times = times - times[0]
+        return times if np.abs(times * self.rate - np.arange(len(times))).max() > 0.5 else None
 
     def frames(self) -> Iterator[np.ndarray]:
         video, first = Video(self.source), self.first_image
+        self.stamp(0)  # Reads the times now, and not while a tracker is timed.
         images = iter(video) if first is None else video.part(first, len(self.boxes))
         count = 0
         for count, image in enumerate(images, 1):
@@ -48,8 +66,15 @@ class Sequence:
             raise InputError(f"{self.source}: {count} frames but {len(self.boxes)} labels")
 
 
-def find_sequences(root: Path, only: list[str] | None = None) -> list[Sequence]:
-    """Every sequence at or below `root`, or just the named ones. A crowd's name means its runs."""
+def find_sequences(
+    root: Path,
+    only: list[str] | None = None,
+    on_error: Callable[[InputError], object] | None = None,
+) -> list[Sequence]:
+    """Every sequence at or below `root`, or just the named ones. A crowd's name means its runs.
+
+    With `on_error`, a sequence that cannot be read is handed to it, and costs no other.
+    """
     if not root.is_dir():
         raise InputError(f"{root}: no such folder")
     found: dict[str, tuple[Path, Sequence]] = {}
@@ -60,7 +85,15 @@ def find_sequences(root: Path, only: list[str] | None = None) -> list[Sequence]:
         stems = {other.rpartition("-")[0] for other in wanted} if path.name == mot.LABELS else ()
         if wanted and name not in wanted and name not in stems:
             continue
-        for sequence in _load_crowd(path) if path.name == mot.LABELS else [_load(path)]:
+        try:
+            loaded = list(_load_crowd(path)) if path.name == mot.LABELS else [_load(path)]
+        except InputError as error:
+            if not on_error:
+                raise
+            on_error(error)
+            unknown -= {name, *(other for other in wanted if other.rpartition("-")[0] == name)}
+            continue
+        for sequence in loaded:
             if wanted and wanted.isdisjoint({name, sequence.name}):
                 continue
             if sequence.name in found:
@@ -73,10 +106,15 @@ def find_sequences(root: Path, only: list[str] | None = None) -> list[Sequence]:
     return [sequence for _, sequence in found.values()]
 
 
+def sequence_folders(root: Path) -> list[Path]:
+    return [_folder(labels) for labels in _label_files(root.absolute())]
+
+
 def _label_files(folder: Path, depth: int = 3) -> Iterator[Path]:
     entries = sorted(folder.iterdir())
-    # OTB's Human4 has an empty file for its first target.
-    labels = [p for p in entries if LABEL_NAME.fullmatch(p.name) and p.stat().st_size]
+    labels = [path for path in entries if LABEL_NAME.fullmatch(path.name)]
+    if folder.name == "Human4":  # OTB ships an empty file for its first target.
+        labels = [path for path in labels if path.stat().st_size] or labels
     labels = labels or [p for p in (folder / "gt" / mot.LABELS, folder / mot.LABELS) if p.is_file()]
     yield from labels
     if depth and not labels:
@@ -111,9 +149,15 @@ def _load_crowd(labels: Path) -> Iterator[Sequence]:
 
 
 def _load(labels: Path) -> Sequence:
-    folder, boxes = labels.parent, read_boxes(labels)
+    folder, source = labels.parent, _frame_source(labels.parent)
     is_otb = "_rect" in labels.name.lower()
-    if is_otb:
+    if is_otb and is_tlp(labels):
+        boxes, is_otb = read_tlp(labels), False
+    else:
+        boxes = vot.read_regions(labels) if vot.has_regions(labels) else read_boxes(labels)
+    if 0 < np.nan_to_num(boxes).max() <= 1:
+        raise InputError(f"{labels}: the boxes are shares of the image; give them in pixels")
+    if is_otb or any((folder / name).is_file() for name in LASOT_FILES):
         boxes[:, :2] -= 1
     for path in (folder / name for name in ABSENCE_FILES):
         if path.is_file():
@@ -122,8 +166,14 @@ def _load(labels: Path) -> Sequence:
                 raise InputError(f"{path}: {len(absent)} flags for {len(boxes)} labels")
             boxes[absent] = np.nan
     first_image = OTB_FIRST_IMAGE.get(folder.name) if is_otb else None
-    source = _frame_source(folder)
-    return Sequence(_name(labels), source, boxes, first_image, _rate(source))
+    if is_otb and folder.name == "Tiger1":
+        first_image = TIGER1_FIRST_IMAGE
+        if first_image < len(boxes) != TIGER1_USED:
+            boxes = boxes[first_image:]
+    if first_image and source.is_dir() and len(list_frames(source)) == len(boxes):
+        first_image = None  # This copy holds only the part that is used.
+    rate = vot.read_rate(folder) or _rate(source)
+    return Sequence(_name(labels), source, boxes, first_image, rate)
 
 
 def _rate(source: Path) -> float:
@@ -134,10 +184,11 @@ def _rate(source: Path) -> float:
 
 
 def _frame_source(folder: Path) -> Path:
-    for images in (folder / "img", folder):
-        if images.is_dir() and len(list_images(images)) > 1:
-            return images
     videos = [path for path in sorted(folder.iterdir()) if path.suffix.lower() in VIDEO_SUFFIXES]
+    for images in filter(Path.is_dir, (folder / "img", folder / vot.IMAGES, folder)):
+        # Beside a video, images without numbers are previews or plots.
+        if sum(not videos or bool(NUMBER.search(p.stem)) for p in list_frames(images)) > 1:
+            return images
     videos = [path for path in videos if path.stem.lower() == "video"] or videos
     if len(videos) != 1:
         raise InputError(f"{folder}: expected images, an img folder or one video beside the labels")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Mapping
 from typing import Any
 
@@ -87,8 +86,7 @@ def _session(model: Model, graph: str, threads: int) -> Any:
         import onnxruntime
     except ImportError as error:
         raise BackendError(
-            f"the CPU back end needs onnxruntime, which {sys.executable} cannot import ({error}); "
-            "`python -m tracker_ros doctor` names the fix"
+            f"the CPU back end needs onnxruntime ({error}); see docs/install.md"
         ) from None
     options = onnxruntime.SessionOptions()
     options.log_severity_level = FATAL  # It would print each error before it raises it.

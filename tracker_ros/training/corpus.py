@@ -16,7 +16,7 @@ from tqdm import tqdm
 
 from tracker_ros.errors import InputError
 from tracker_ros.geometry import Box
-from tracker_ros.media.video import read_image
+from tracker_ros.media.images import read_image
 from tracker_ros.training import shots
 from tracker_ros.training.fingerprints import Source
 from tracker_ros.training.material import Material, find_material

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tracker_ros.media.video import list_images
+from tracker_ros.media.frame_names import list_images
 
 Source = int
 """The fingerprint of the video or image that something was taken from."""

@@ -13,7 +13,7 @@ from tqdm import tqdm
 
 from tracker_ros.errors import InputError
 from tracker_ros.evaluation.sequences import find_sequences
-from tracker_ros.media.video import list_images
+from tracker_ros.media.frame_names import list_images
 from tracker_ros.training import shots
 from tracker_ros.training.coco import find_annotations, read_coco
 from tracker_ros.training.fingerprints import Source, digest, fingerprint

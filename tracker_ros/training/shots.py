@@ -10,19 +10,18 @@ from typing import Any, NamedTuple, TypeVar
 import cv2
 import numpy as np
 from cachetools import LRUCache, cached
-from PIL import Image
 
 from tracker_ros.errors import InputError
 from tracker_ros.evaluation import sequences
 from tracker_ros.geometry import Box
-from tracker_ros.media.video import list_images, read_image
+from tracker_ros.media.frame_names import list_frames
+from tracker_ros.media.images import image_size, read_image
 
 KEPT_SIZE = 72.0
 """Targets are shrunk to this: no crop shows more, and warping then does not alias."""
 SURROUNDINGS = 10.0
 """The part of an image that is kept, in target sizes."""
 SCENE_SIDE = 384
-EXIF_ORIENTATION, FIRST_TURNED = 274, 5
 CACHE_BYTES = 1 << 30
 """For shots, and as much again for backgrounds."""
 Item = TypeVar("Item")
@@ -51,7 +50,7 @@ def video_shots(sequence: sequences.Sequence, is_usable: np.ndarray) -> Sequence
     """The frames that `is_usable` marks."""
     boxes = sequence.boxes
     if sequence.source.is_dir():
-        names = [path.name for path in list_images(sequence.source)]
+        names = [path.name for path in list_frames(sequence.source)]
         if sequence.first_image is not None:
             names = names[sequence.first_image :][: len(boxes)]
         if len(names) != len(boxes):
@@ -88,13 +87,7 @@ def read_scene(path: Path) -> np.ndarray:
 
 @cache
 def image_bounds(path: Path) -> Box:
-    """From the header alone, turned as OpenCV will turn the image."""
-    try:
-        with Image.open(path) as image:
-            is_turned = image.getexif().get(EXIF_ORIENTATION, 1) >= FIRST_TURNED
-            return Box(0, 0, *(image.size[::-1] if is_turned else image.size))
-    except (OSError, Image.DecompressionBombError):
-        raise InputError(f"{path}: not a readable image") from None
+    return Box(0, 0, *image_size(path))
 
 
 def reduced(image: np.ndarray, factor: float) -> np.ndarray:
