@@ -63,6 +63,16 @@ class Box(NamedTuple):
         """The same region of an image that was resized."""
         return Box(self.x * fx, self.y * fy, self.w * fx, self.h * fy)
 
+    def changed_like(self, old: Box, new: Box) -> Box:
+        """Moved and stretched, in its own sizes, as `old` was to become `new`."""
+        return new.to_crop(old, 1.0).from_crop(self, 1.0)
+
+    def towards(self, other: Box, place: float, size: float) -> Box:
+        """With the centre and the sides moved by these shares of the way."""
+        (x, y), (to_x, to_y) = self.centre, other.centre
+        w, h = self.w + size * (other.w - self.w), self.h + size * (other.h - self.h)
+        return Box.around(x + place * (to_x - x), y + place * (to_y - y), w, h)
+
     def intersection(self, other: Box) -> Box:
         x, y = max(self.x, other.x), max(self.y, other.y)
         w = min(self.x + self.w, other.x + other.w) - x
@@ -109,6 +119,17 @@ def parse_box(values: Iterable[float | str]) -> Box:
     if box.w <= 0 or box.h <= 0:
         raise InputError(f"the box has no area: its size is {box.w:g}x{box.h:g}")
     return box
+
+
+def parse_point(values: Iterable[float], image: Box) -> tuple[float, float]:
+    """A user's pixel, or an error that says why it is not one of the image."""
+    try:
+        x, y = map(float, values)
+    except (TypeError, ValueError):
+        raise InputError(f"a point is two numbers x, y; got {values!r:.80}") from None
+    if not (0 <= x <= image.w and 0 <= y <= image.h):
+        raise InputError(f"the point {x:g}, {y:g} is outside the {image.w:g}x{image.h:g} image")
+    return x, y
 
 
 def target_box(values: Iterable[float], image: Box) -> Box:

@@ -125,7 +125,7 @@ def test_no_box_is_given_below_the_threshold(name, threshold):
 def test_a_loss_undoes_what_was_learned_just_before(name):
     tracker = start(name)
     play(tracker, [scene(box) for box in walk(60, dx=1)])
-    memory = tracker._track._memory
+    memory = tracker._track.memory
     latest, sure = memory.state.device.save(), memory.checkpoint.state.device.save()
     tracker.lose("the test says so")
     restored = memory.state.device.save()

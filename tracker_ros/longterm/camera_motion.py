@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import math
 from statistics import median
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
+from weakref import WeakKeyDictionary
 
 import cv2
 import numpy as np
@@ -41,34 +42,51 @@ class Move(NamedTuple):
 
 
 class Thumbnail:
+    """All targets that see a frame share its thumbnail, and the motion measured on it."""
+
+    _made: ClassVar[WeakKeyDictionary[Frame, Thumbnail]] = WeakKeyDictionary()
     _window = cv2.createHanningWindow(THUMBNAIL, cv2.CV_32F) ** 0.5
 
     def __init__(self, frame: Frame) -> None:
         self.grey = cv2.cvtColor(frame.thumbnail(*THUMBNAIL), cv2.COLOR_BGR2GRAY)
         self.mean, self.contrast = (value.item() for value in cv2.meanStdDev(self.grey))
         self.windowed = (self.grey - np.float32(self.mean)) * self._window
+        self.pixel = complex(frame.bounds.w / THUMBNAIL[0], frame.bounds.h / THUMBNAIL[1])
+        self._changes: WeakKeyDictionary[Thumbnail, tuple[Any, Move | None]] = WeakKeyDictionary()
+
+    @classmethod
+    def of(cls, frame: Frame) -> Thumbnail:
+        return cls._made.get(frame) or cls._made.setdefault(frame, cls(frame))
+
+    def change_since(self, old: Thumbnail) -> tuple[Any, Move | None]:
+        """The rough shift, unless the two have nothing in common, and the exact move."""
+        if old not in self._changes:
+            # Some OpenCV releases write into their arguments.
+            rough, peak = cv2.phaseCorrelate(old.windowed.copy(), self.windowed.copy())
+            if not (peak >= LEAST_PEAK and old.contrast and self.contrast):
+                return None, None
+            self._changes[old] = rough, _median_flow(old, self, complex(*rough), self.pixel)
+        return self._changes[old]
 
 
 class CameraMotion:
     def __init__(self, frame: Frame) -> None:
-        self._previous = Thumbnail(frame)
+        self._previous = Thumbnail.of(frame)
         self._gain, self._offset = 1.0, 0.0
 
     def measure(self, frame: Frame, seconds: float) -> Move | None:
         """None if the two frames have nothing in common."""
-        old, new = self._previous, Thumbnail(frame)
+        old, new = self._previous, Thumbnail.of(frame)
         self._previous, kept = new, math.exp(-seconds / EXPOSURE_SECONDS)
         self._gain, self._offset = 1 + kept * (self._gain - 1), kept * self._offset
-        # Some OpenCV releases write into their arguments.
-        rough, peak = cv2.phaseCorrelate(old.windowed, new.windowed.copy())
-        if not (peak >= LEAST_PEAK and old.contrast and new.contrast):
+        rough, move = new.change_since(old)
+        if rough is None:
             return None
         gain = old.contrast / new.contrast
-        pixel = complex(frame.bounds.w / THUMBNAIL[0], frame.bounds.h / THUMBNAIL[1])
         change = max(abs(gain - 1), abs(old.mean - new.mean) / (old.mean + new.mean))
         if change > EXPOSURE_STEP and self._follow_exposure(old, new, rough):
-            return Move(_in_pixels(complex(*rough), pixel))
-        return _median_flow(old, new, complex(*rough), pixel)
+            return Move(_in_pixels(complex(*rough), new.pixel))
+        return move
 
     def corrected(self, frame: Frame, stamp: float) -> Frame:
         """The frame at the exposure that the last ones had."""

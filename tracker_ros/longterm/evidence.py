@@ -27,6 +27,8 @@ class Evidence(NamedTuple):
     """What the similarity lacks, where erratic motion or a roll of the camera excuses it."""
     nearness: float
     """The logarithm of the motion model's density at the box."""
+    detected: float
+    """How surely the box is on a detector's tracklet of the target."""
 
     # These speak against it.
     weak_score: float
@@ -56,6 +58,10 @@ class Evidence(NamedTuple):
     """The same for where the checkpoint expects the target, while it is tracked."""
     cut: float
     """Whether a frame just had nothing in common with the last, where frames usually do."""
+    undetected: float
+    """Whether the detector, which usually sees the target, sees nothing there."""
+    taken: float
+    """How surely it is on another target, or on a detector's tracklet of something else."""
 
 
 IN_FAVOUR = Evidence._fields[: Evidence._fields.index("weak_score")]

@@ -43,6 +43,7 @@ class Follower:
             best.score > STEADY_SCORE * score
             and motion.distance(best.box) < GATE
             and is_whole(best.box, frame.bounds)
+            and not self._judge.association.support(best.box).taken
             and cv2.norm(_pixels(frame, best.box), pixels, cv2.NORM_L1)
             < STEADY_PIXELS * pixels.size
         )
@@ -65,6 +66,8 @@ class Follower:
         return verdict
 
     def _other_prior(self, seen: Observation, last: Box) -> Box | None:
+        if (own := self._judge.association.own_box()) and own.overlap(seen.box) < 0.5:
+            return own
         least = max(seen.similarity, self._judge.settings.least_similarity)
         if seen.others and seen.others[0].similarity > least:
             return seen.others[0].box
@@ -89,7 +92,7 @@ class Follower:
             is_part = place.box.intersection(box).area > 0.5 * min(expected.area, box.area)
             if is_part and place.similarity > seen.similarity:
                 share = min((place.similarity - seen.similarity) / CLEAR_GAIN, 1.0)
-                box = Box(*(a + share * (b - a) for a, b in zip(box, place.box, strict=True)))
+                box = box.towards(place.box, share, share)
                 candidates = [replace(seen.candidate, box=box), *seen.runners_up]
                 return self._observer.observe(frame, candidates)
         return seen

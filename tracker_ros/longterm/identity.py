@@ -37,6 +37,12 @@ class Identity:
                 self._add(descriptor, kind)
         self._fit()
 
+    def examples(self) -> tuple[np.ndarray, np.ndarray]:
+        """The gallery and the distractors, each with the oldest first."""
+        order = self._added.argsort()
+        views, kinds = self._views[order], self._kinds[order]
+        return views[kinds == 1], views[kinds == 0]
+
     def gallery_cosines(self, centred: np.ndarray) -> np.ndarray:
         """The first view's comes first."""
         return dot(self._gallery, centred)

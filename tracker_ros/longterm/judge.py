@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from tracker_ros.frame import Frame
 from tracker_ros.geometry import Box
+from tracker_ros.longterm.association import Association
 from tracker_ros.longterm.decision import Phase, decide
 from tracker_ros.longterm.evidence import Evidence
 from tracker_ros.longterm.memory import Memory
 from tracker_ros.longterm.motion import Motion
 from tracker_ros.longterm.neighbours import Neighbours
 from tracker_ros.longterm.observer import Observation
+from tracker_ros.longterm.rivals import Rival, taken
 from tracker_ros.longterm.settings import Settings
 from tracker_ros.longterm.timeline import Step
 from tracker_ros.longterm.weights import Weights
@@ -38,17 +40,28 @@ Supervisor = Callable[[Box, Evidence, Phase, Phase], Phase]
 
 class Judge:
     def __init__(
-        self, weights: Weights, settings: Settings, memory: Memory, neighbours: Neighbours
+        self,
+        weights: Weights,
+        settings: Settings,
+        memory: Memory,
+        neighbours: Neighbours,
+        association: Association,
     ) -> None:
         self._weights, self.settings = weights, settings
         self._memory, self._neighbours = memory, neighbours
+        self.association = association
+        self.rivals: list[Rival] = []
         self._contest = self._cut = self._roll = self._continuity = 0.0
 
-    def advance(self, step: Step, is_lost: bool) -> None:
-        self._roll = self._roll * math.exp(-step.seconds / CUT_SECONDS) + step.move.roll
-        self._cut *= 1.0 if is_lost else math.exp(-step.seconds / CUT_SECONDS)
-        rate = 1 - math.exp(-step.seconds / CUT_SECONDS)
-        self._continuity += rate * ((not step.is_cut) - self._continuity)
+    def advance(self, step: Step, is_lost: bool, rivals: Sequence[Rival]) -> None:
+        self.rivals = [
+            rival._replace(motion=rival.motion.predicted(step.seconds, step.move.shift))
+            for rival in rivals
+        ]
+        kept = math.exp(-step.seconds / CUT_SECONDS)
+        self._roll = self._roll * kept + step.move.roll
+        self._cut *= 1.0 if is_lost else kept
+        self._continuity += (1 - kept) * ((not step.is_cut) - self._continuity)
         if step.is_cut or step.is_gap:
             self._cut = 1.0
 
@@ -89,6 +102,7 @@ class Judge:
         # One stumble, as after a loss, makes no target erratic.
         erratic = min(anchor.erraticness, 2 * usual.erraticness)
         rolling = min(abs(self._roll) / FAST_ROLL, 1.0)
+        support = self.association.support(box)
         return Evidence(
             score=score,
             similarity=similarity,
@@ -99,6 +113,7 @@ class Judge:
             youth=1 / (1 + memory.views / 4),
             agility=(1 - similarity) * score * max(erratic, rolling),
             nearness=math.log1p(20 * anchor.density(box)) / 6,
+            detected=support.detected,
             weak_score=(1 - score) ** 2,
             score_drop=max(usual.score - score, 0.0),
             similarity_drop=usual.similarity * (1 - similarity),
@@ -113,6 +128,8 @@ class Judge:
             outside=_outside(box, frame),
             leaving=0.0 if is_lost else _outside(anchor.box, frame),
             cut=self._cut * self._continuity,
+            undetected=support.undetected,
+            taken=max(support.taken, taken(self.rivals, box, similarity)),
         )
 
 

@@ -8,11 +8,11 @@ from tracker_ros.frame import Frame
 from tracker_ros.geometry import Box
 from tracker_ros.longterm.follower import is_whole
 from tracker_ros.longterm.identity import Identity
+from tracker_ros.longterm.judge import Judge
 from tracker_ros.longterm.memory import Memory
 from tracker_ros.longterm.motion import Motion
 from tracker_ros.longterm.neighbours import TWIN, meets
 from tracker_ros.longterm.observer import Observation, Observer, Place
-from tracker_ros.longterm.settings import Settings
 from tracker_ros.longterm.sweep import tiles
 
 SURVEY = (1.0, 12), (1.6, 3), (0.6, 3)
@@ -25,10 +25,10 @@ COARSENESS = 0.1
 
 class Learner:
     def __init__(
-        self, observer: Observer, memory: Memory, settings: Settings, frame: Frame, box: Box
+        self, observer: Observer, judge: Judge, memory: Memory, bounds: Box, box: Box
     ) -> None:
-        self._observer, self._memory, self._settings = observer, memory, settings
-        self._survey = deque(self._tiles(frame.bounds, box, SURVEY[:1]))
+        self._observer, self._judge, self._memory = observer, judge, memory
+        self._survey = deque(self._tiles(bounds, box, SURVEY[:1]))
         self._next_survey: float | None = None
         """None during the first round, which does not wait."""
 
@@ -38,25 +38,34 @@ class Learner:
         memory.accustom(seen.candidate.score, seen.similarity, aspect, motion, seconds)
         views, others = [], self._surveyed(frame, box)
         if frame.stamp >= memory.next_view:
-            views = memory.offer(seen.descriptor, motion, frame.stamp)
+            views = memory.offer(seen.descriptor, motion, frame.stamp, self._judge.settings)
             # If the box has just slid, the target itself is where the checkpoint expects it.
             expected = memory.anchor(frame.stamp).box
             for place in seen.others + _runners_up(seen, memory.identity):
                 if not meets(place.box, expected):
                     self._observer.neighbours.offer(place.box, place.descriptor)
                     others.append(place)
+            others += self._known_others(frame, box)
         # What the model already gets right would change little, and a fit is costly.
         views = [view for view in views if memory.identity.similarity(view) < KNOWN_TARGET]
         distractors = [place.descriptor for place in others if place.similarity > KNOWN_OTHER]
         if views or distractors:
             memory.identity.learn(views, distractors)
 
+    def _known_others(self, frame: Frame, box: Box) -> list[Place]:
+        """The other targets, and one of the things that the detector sees."""
+        views = [(r.motion.box, r.view) for r in self._judge.rivals if r.view is not None]
+        if other := self._judge.association.next_distractor(box):
+            views.append((other, self._observer.compare(frame, other).features.own_descriptor()))
+        similarity = self._memory.identity.similarity
+        return [Place(at, similarity(view), view) for at, view in views if not meets(at, box)]
+
     def _surveyed(self, frame: Frame, box: Box) -> list[Place]:
         """The look-alikes in the next tile, if one is due."""
         if self._next_survey is not None and frame.stamp < self._next_survey:
             return []
         if self._next_survey is not None or not self._survey:
-            self._next_survey = frame.stamp + self._settings.survey_period
+            self._next_survey = frame.stamp + self._judge.settings.survey_period
         self._survey = self._survey or deque(self._tiles(frame.bounds, box, SURVEY))
         places = self._observer.compare(frame, self._survey.popleft(), True).best_places(3, box)
         identity = self._memory.identity

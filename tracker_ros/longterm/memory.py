@@ -17,6 +17,8 @@ from tracker_ros.longterm.settings import Settings
 from tracker_ros.trackers.base import TrackerState
 
 FIRST_SCALES = 1.15, 0.85
+HABIT_SECONDS = 1.5
+"""The span of the usual score, similarity and shape."""
 YOUTH = 0.25
 """Waits are at most this share of a target's age: a single view soon stops resembling it."""
 
@@ -43,21 +45,31 @@ class Checkpoint(NamedTuple):
 
 class Memory:
     def __init__(
-        self, describer: Describer, settings: Settings, state: TrackerState, frame: Frame, box: Box
+        self,
+        identity: Identity,
+        state: TrackerState,
+        view: np.ndarray,
+        box: Box,
+        now: float,
+        habits: Habits,
     ) -> None:
-        self._settings, self._started = settings, frame.stamp
-        self.state, self.habits, self.camera = state, Habits(box.w / box.h), 0j
+        self.identity, self.state, self.habits, self.camera = identity, state, habits, 0j
+        self.checkpoint = Checkpoint(now, view, state.copy(), habits, Motion.starting_at(box), 0j)
+        self._quarantine: deque[Checkpoint] = deque()
+        self.views, self.next_view = 0, now
+
+    @classmethod
+    def of_first_view(
+        cls, describer: Describer, settings: Settings, state: TrackerState, frame: Frame, box: Box
+    ) -> Memory:
         mirrored = box._replace(x=box.x + box.w, w=-box.w)
         first, *variants = (
             describer.describe(frame, each).own_descriptor()
             for each in (box, mirrored, *map(box.grown, FIRST_SCALES))
         )
-        self.identity = Identity(first, settings.gallery, settings.distractors)
-        self.identity.learn(variants, describer.scan(frame, box).spread_over(frame.bounds, box))
-        motion = Motion.starting_at(box)
-        self.checkpoint = Checkpoint(frame.stamp, first, state.copy(), self.habits, motion, 0j)
-        self._quarantine: deque[Checkpoint] = deque()
-        self.views, self.next_view = 0, frame.stamp
+        identity = Identity(first, settings.gallery, settings.distractors)
+        identity.learn(variants, describer.scan(frame, box).spread_over(frame.bounds, box))
+        return cls(identity, state, first, box, frame.stamp, Habits(box.w / box.h))
 
     def anchor(self, now: float) -> Motion:
         """Where the target should be, by what was known before any present trouble began."""
@@ -74,7 +86,7 @@ class Memory:
     ) -> None:
         old = self.habits
         age = old.seconds + seconds
-        rate = max(1 - math.exp(-seconds / self._settings.habit), seconds / age)
+        rate = max(1 - math.exp(-seconds / HABIT_SECONDS), seconds / age)
         self.habits = Habits(
             old.aspect * (aspect / old.aspect) ** min(rate * 0.5, 3 * seconds),
             old.score + rate * (score - old.score),
@@ -83,15 +95,17 @@ class Memory:
             age,
         )
 
-    def offer(self, view: np.ndarray, motion: Motion, now: float) -> list[np.ndarray]:
+    def offer(
+        self, view: np.ndarray, motion: Motion, now: float, settings: Settings
+    ) -> list[np.ndarray]:
         """Puts a view in quarantine, and gives those that have passed it."""
-        longest = YOUTH * (now - self._started)
-        self.next_view = now + min(self._settings.learning_period, longest)
+        longest = YOUTH * now
+        self.next_view = now + min(settings.learning_period, longest)
         self._quarantine.append(
             Checkpoint(now, view, self.state.copy(), self.habits, motion, self.camera)
         )
         passed = []
-        while self._quarantine[0].stamp < now - min(self._settings.quarantine, longest):
+        while self._quarantine[0].stamp < now - min(settings.quarantine, longest):
             self.checkpoint = self._quarantine.popleft()
             passed.append(self.checkpoint.view)
         self.views += len(passed)
@@ -111,3 +125,11 @@ class Memory:
             stamp=now, view=view, motion=motion, camera=self.camera
         )
         self.doubt()
+
+    def mend(self, old: Box, new: Box) -> None:
+        """The user has corrected the box, and the remembered paths had the same error."""
+        self.checkpoint, *waiting = (
+            each._replace(motion=each.motion.moved_to(each.motion.box.changed_like(old, new)))
+            for each in (self.checkpoint, *self._quarantine)
+        )
+        self._quarantine = deque(waiting)

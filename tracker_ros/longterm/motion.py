@@ -76,9 +76,10 @@ class Motion(NamedTuple):
     """The logarithms of the width and the height."""
 
     @classmethod
-    def starting_at(cls, box: Box) -> Motion:
+    def starting_at(cls, box: Box, jitter: float = 0.04) -> Motion:
+        """`jitter` is the error of a measured place, in target sizes."""
         return cls(
-            Filter(complex(*box.centre), 0.04**2, 1.0, 4.0, 0.04**2),
+            Filter(complex(*box.centre), jitter**2, 1.0, 4.0, jitter**2),
             Filter(_log_sides(box), 0.08**2, LEAST_AGILITY, 0.02, 0.05**2),
         )
 
@@ -112,6 +113,11 @@ class Motion(NamedTuple):
             self.place.corrected(complex(*box.centre), seconds, self.size),
             self.shape.corrected(_log_sides(box), seconds),
         )
+
+    def moved_to(self, box: Box) -> Motion:
+        """The same path from another box."""
+        place = self.place._replace(value=complex(*box.centre))
+        return Motion(place, self.shape._replace(value=_log_sides(box)))
 
     def resumed_at(self, box: Box) -> Motion:
         """A box where this one expects it keeps the velocity. Any other starts afresh."""

@@ -96,8 +96,7 @@ class Neighbours:
         likeness = self._identity.likeness(descriptor)
         if likeness < LEAST_LIKENESS:
             return
-        motion = Motion.starting_at(box)
-        motion = motion._replace(place=motion.place._replace(noise=0.1**2))
+        motion = Motion.starting_at(box, jitter=0.1)
         self.tracks.append(Neighbour(motion, self._identity.centred(descriptor), likeness))
         self.tracks.sort(key=lambda track: 0.5 * track.staleness - track.likeness)
         del self.tracks[MOST:]

@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 from collections import deque
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from tracker_ros.frame import NOMINAL_PERIOD, Frame
 from tracker_ros.geometry import Box
+from tracker_ros.longterm.association import KNOWN
 from tracker_ros.longterm.decision import LOST, Phase
 from tracker_ros.longterm.judge import Judge, Supervisor, Verdict
 from tracker_ros.longterm.motion import Motion
 from tracker_ros.longterm.neighbours import meets
 from tracker_ros.longterm.observer import Observer, Place, has_left
 from tracker_ros.longterm.redetector import Proposer
+from tracker_ros.longterm.rivals import taken
 from tracker_ros.longterm.sweep import sweep, tiles
 from tracker_ros.longterm.timeline import Step
+from tracker_ros.trackers.base import Candidate
 
 MOST_SCANS = 2
 """In one frame. A slow camera gets more than one, so that a sweep takes about as long."""
@@ -66,21 +69,23 @@ class Search:
         self._sweep = sweep(bounds, expected.box, (proposer or observer).tile_span)
         self._expected, self._turns = expected, 0
         self.lead: Lead | None = None
+        self.verdict: Verdict | None = None
+        """On the last frame's lead."""
         self._refused: list[tuple[Place, float]] = []
 
     def step(self, step: Step, expected: Motion, supervisor: Supervisor | None) -> Verdict | None:
         """The verdict that ends the loss, if this frame brings one."""
-        frame, self._expected = step.frame, expected
+        frame, self._expected, self.verdict = step.frame, expected, None
         self._refused = [each for each in self._refused if frame.stamp - each[1] < RIVAL_SECONDS]
         scans = min(max(round(step.seconds / NOMINAL_PERIOD), 1), MOST_SCANS)
         finds: list[Place] = []
         if step.is_gap:
             self.lead = None
         if lead := self.lead:
-            verdict = self._follow(step, lead, supervisor)
+            verdict = self.verdict = self._follow(step, lead, supervisor)
             seen, finds = verdict.observation, list(verdict.observation.others)
             if not verdict.phase.is_lost and not lead.size_steps:
-                if self._is_alone(frame, lead, finds, scans + 1, verdict.evidence.nearness):
+                if self._is_alone(frame, lead, finds, scans + 1, self._is_linked(verdict)):
                     return verdict
                 scans = 0
             elif verdict.phase.score < self._judge.settings.give_up and not lead.may_improve:
@@ -90,6 +95,9 @@ class Search:
             elif not lead.size_steps:
                 lead.has_scanned = not lead.has_scanned
                 scans -= not lead.has_scanned
+        if detected := self._detected(frame):
+            finds, scans = finds + detected, scans - self._turns % 2
+            self._turns += 1
         for _ in range(scans):
             finds += self._scan(frame)
         self._choose(frame, finds)
@@ -99,7 +107,9 @@ class Search:
         frame, before, is_new = step.frame, lead.phase, lead.phase.mean is None
         motion = lead.motion.predicted(step.seconds, step.move.shift)
         seconds = max(FIRST_LOOK_SECONDS * is_new, step.seconds)
-        seen = self._observer.observe(frame, self._observer.locate(frame, motion.box, seconds))
+        best, *others = self._observer.locate(frame, motion.box, seconds)
+        best = replace(best, box=self._judge.association.pulled(best.box, least_belief=-1.0))
+        seen = self._observer.observe(frame, [best, *others])
         self._observer.neighbours.follow(seen.map.features, seen.map.neighbours, self._expected)
         verdict = self._judge.judge(frame, seen, before, step.seconds)
         phase = verdict.phase
@@ -112,20 +122,24 @@ class Search:
             # With its like right beside it, the box is probably on a part of something larger.
             is_part = verdict.evidence.other > PART_SHARE * seen.similarity
             # On its path the target has its old size, though half hidden it fits a smaller box.
-            if verdict.evidence.nearness <= self._judge.settings.linked:
+            if not (self._is_linked(verdict) or self._judge.association.is_at(seen.box)):
                 lead.size_steps = list(PART_STEPS if is_part else SIZE_STEPS)
         else:
             lead.motion = motion.corrected(seen.box, step.seconds)
         lead.phase, lead.similarity = phase._replace(is_lost=True), seen.similarity
         return verdict._replace(phase=phase)
 
+    def _is_linked(self, verdict: Verdict) -> bool:
+        """Whether a path leads to the candidate. Else only looks speak for it, as for a twin."""
+        return verdict.evidence.nearness > self._judge.settings.linked or (
+            verdict.evidence.detected > KNOWN
+        )
+
     def _is_alone(
-        self, frame: Frame, lead: Lead, finds: list[Place], scans: int, nearness: float
+        self, frame: Frame, lead: Lead, finds: list[Place], scans: int, is_linked: bool
     ) -> bool:
         """Whether nothing else could as well be the target. It adds what it sees to `finds`."""
         box = lead.motion.box
-        # Away from the expected place, only looks speak for it, and a twin could be anywhere.
-        is_linked = nearness > self._judge.settings.linked
         if lead.unchecked is None:
             nearest = tiles(frame.bounds, box, self._observer.tile_span, MOST_TWIN_TILES)
             lead.unchecked = deque(() if is_linked else nearest)
@@ -145,6 +159,13 @@ class Search:
         if any(self._rank(rival.box, rival.similarity) > bar for rival in rivals):
             lead.unchecked = None
         return lead.unchecked is not None and not lead.unchecked
+
+    def _detected(self, frame: Frame) -> list[Place]:
+        lead = self.lead.motion.box if self.lead else None
+        if not (box := self._judge.association.next_candidate(self._expected, lead)):
+            return []
+        seen = self._observer.observe(frame, [Candidate(box, 0.0, box)])
+        return [Place(seen.box, seen.similarity, seen.descriptor)]
 
     def _scan(self, frame: Frame) -> list[Place]:
         if self.lead and self.lead.size_steps:
@@ -175,17 +196,17 @@ class Search:
 
     def _choose(self, frame: Frame, finds: list[Place]) -> None:
         least = self._judge.settings.least_similarity
-        bar, taken = least, []
+        bar, held = least, []
         if self.lead:
-            taken = [self.lead.motion.box]
-            bar = max(bar, self._rank(taken[0], self.lead.similarity) + BETTER)
+            held = [self.lead.motion.box]
+            bar = max(bar, self._rank(held[0], self.lead.similarity) + BETTER)
         for box, similarity, _ in finds:
             is_refused = any(
                 meets(box, old.box) and similarity < old.similarity + 2 * BETTER
                 for old, stamp in self._refused
                 if frame.stamp - stamp < REFUSED_SECONDS
             )
-            is_new = not is_refused and not any(box.overlap(other) > SAME_BOX for other in taken)
+            is_new = not is_refused and not any(box.overlap(other) > SAME_BOX for other in held)
             rank = self._rank(box, similarity)
             is_plausible = similarity > least / 2 and self._is_allowed(box, frame.stamp)
             if rank > bar and is_new and is_plausible:
@@ -193,7 +214,10 @@ class Search:
 
     def _rank(self, box: Box, similarity: float) -> float:
         density = self._expected.density(box)
-        return similarity + PLACE_BONUS * density / (density + 0.5)
+        detected, undetected, other = self._judge.association.support(box)
+        other = max(other, taken(self._judge.rivals, box, similarity))
+        place = density / (density + 0.5) + detected - undetected - other
+        return similarity + PLACE_BONUS * place
 
     def _is_allowed(self, box: Box, now: float) -> bool:
         if self._judge.settings.reacquire == "anywhere":

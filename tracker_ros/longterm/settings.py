@@ -11,7 +11,7 @@ REACQUIRE = "anywhere", "nearby", "never"
 
 @dataclass(frozen=True)
 class Settings:
-    """Times are in seconds. The first three are the user's."""
+    """Times are in seconds. The first four are the user's."""
 
     lost_threshold: float = 0.3
     """No box with a lower score is given out."""
@@ -19,6 +19,7 @@ class Settings:
     """How long to search before stopping; 0 searches for ever."""
     reacquire: str = "anywhere"
     """Where a lost target may be taken up again."""
+    min_detection_score: float = 0.3
 
     doubtful: float = 0.15
     """Below this score, a frame moves nothing and the views in quarantine are dropped."""
@@ -45,8 +46,6 @@ class Settings:
     """Between views, and between fits of the identity model."""
     survey_period: float = 0.5
     """Between scans of the rest of the image for distractors."""
-    habit: float = 1.5
-    """The span of the usual score, similarity and shape."""
 
     gallery: int = 32
     distractors: int = 144
@@ -59,6 +58,8 @@ class Settings:
             )
         if not self.lost_timeout >= 0:
             raise InputError(f"lost_timeout must be 0 or more seconds, not {self.lost_timeout}")
+        if not 0 <= self.min_detection_score <= 1:
+            raise InputError(f"min_detection_score must be 0 to 1, not {self.min_detection_score}")
         if self.reacquire not in REACQUIRE:
             raise InputError(
                 f"reacquire must be one of {', '.join(REACQUIRE)}, not {self.reacquire!r}"

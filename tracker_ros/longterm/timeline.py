@@ -16,6 +16,8 @@ SAME_STAMP = 1e-5
 class Step(NamedTuple):
     frame: Frame
     """With a stamp that only ever grows."""
+    stamp: float
+    """The caller's."""
     seconds: float
     move: Move
     is_cut: bool
@@ -27,10 +29,10 @@ class Step(NamedTuple):
 
 
 class Timeline:
-    def __init__(self, frame: Frame) -> None:
+    def __init__(self, frame: Frame, now: float = 0.0) -> None:
         self.stamp, self._bounds = frame.stamp, frame.bounds
         """The caller's, which may stand still or jump back."""
-        self._now, self._period = 0.0, 0.0
+        self._now, self._period = now, 0.0
         self._camera = CameraMotion(frame)
 
     def advance(self, frame: Frame) -> Step:
@@ -45,4 +47,5 @@ class Timeline:
         if frame.bounds != self._bounds:
             self._bounds, move = frame.bounds, None
         frame = self._camera.corrected(frame, self._now)
-        return Step(frame, seconds, move or Move(), move is None, seconds > longest, is_first)
+        is_gap = seconds > longest
+        return Step(frame, self.stamp, seconds, move or Move(), move is None, is_gap, is_first)

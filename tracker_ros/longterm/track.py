@@ -3,121 +3,194 @@
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
-
-import numpy as np
+from collections.abc import Sequence
+from dataclasses import replace
 
 from tracker_ros.frame import Frame
 from tracker_ros.geometry import Box
+from tracker_ros.longterm.association import Association
 from tracker_ros.longterm.decision import Phase
-from tracker_ros.longterm.describer import Describer
 from tracker_ros.longterm.follower import Follower
-from tracker_ros.longterm.judge import Judge, Supervisor
+from tracker_ros.longterm.judge import Judge, Supervisor, Verdict
 from tracker_ros.longterm.learner import Learner
 from tracker_ros.longterm.memory import Memory
+from tracker_ros.longterm.models import Models
 from tracker_ros.longterm.motion import Motion
 from tracker_ros.longterm.observer import Observer, has_left
-from tracker_ros.longterm.redetector import Proposer, Redetector
+from tracker_ros.longterm.redetector import Proposer
+from tracker_ros.longterm.result import Result
+from tracker_ros.longterm.rivals import Rival
 from tracker_ros.longterm.search import Search
 from tracker_ros.longterm.settings import Settings
-from tracker_ros.longterm.timeline import GAP_SECONDS, Step
-from tracker_ros.longterm.weights import Weights
-from tracker_ros.trackers.base import Candidate, ShortTermTracker
+from tracker_ros.longterm.timeline import GAP_SECONDS, Step, Timeline
+from tracker_ros.longterm.trail import Moment, Trail
+from tracker_ros.trackers.base import Candidate
 
 SAME_PLACE = 0.3
 """The least overlap of two boxes on one object."""
+CORRECTS = 0.45
+"""A user's box with less overlap may mean the neighbour."""
 UNMISTAKABLE = 0.75
 """A similarity that needs no motion to back it."""
 LEAP = 8.0
 """In standard deviations."""
-
-
-class Result(NamedTuple):
-    box: Box | None
-    """In pixels and inside the image, or None while there is no target to give."""
-    score: float
-    """How sure it is that the box is on the target, from 0 to 1; 0 without a box."""
-    event: str | None = None
-    """`initialized`, `lost`, `redetected` or `stopped`, on the frame where it happens."""
-    reason: str | None = None
-    seconds_lost: float | None = None
-    mask: np.ndarray | None = None
-    """From trackers that segment: the image's size, 255 on the target and 0 elsewhere."""
-
-
-class Models(NamedTuple):
-    """What all targets share."""
-
-    tracker: ShortTermTracker
-    describer: Describer
-    weights: Weights
-    redetector: Redetector | None = None
+UNKNOWN_SECONDS = 3.0
+"""A saved target's place is as uncertain as after a loss this long."""
 
 
 class Track:
-    def __init__(self, models: Models, settings: Settings, frame: Frame, box: Box) -> None:
-        self._tracker, self._bounds, self._now = models.tracker, frame.bounds, frame.stamp
-        self._box, self._motion, self._phase = box, Motion.starting_at(box), Phase()
-        state = models.tracker.start(frame, box)
-        self._memory = memory = Memory(models.describer, settings, state, frame, box)
+    def __init__(self, models: Models, settings: Settings, memory: Memory, bounds: Box) -> None:
+        self._tracker, self.memory, self.bounds = models.tracker, memory, bounds
+        self._motion, self.now = memory.checkpoint.motion, memory.checkpoint.stamp
+        self._box, self._phase = self._motion.box, Phase()
+        self._timeline: Timeline | None = None
+        self._trail, self.association = Trail(), Association()
         self._observer = observer = Observer(models.tracker, models.describer, memory)
-        self._judge = Judge(models.weights, settings, memory, observer.neighbours)
+        self._judge = Judge(models.weights, settings, memory, observer.neighbours, self.association)
         self._follower = Follower(observer, self._judge, memory)
-        self._learner = Learner(observer, memory, settings, frame, box)
-        self._proposer = Proposer(models.redetector, frame, box) if models.redetector else None
+        self._learner = Learner(observer, self._judge, memory, bounds, self._box)
+        self._proposer: Proposer | None = None
         self._search: Search | None = None
-        self._judged_at = self._lost_at = frame.stamp
-        self.seconds_searched = 0.0
+        self._judged_at = self._lost_at = self.now
+        self._seconds_searched = 0.0
         """Since the last loss, not counting time without images."""
+        self._is_corrected = False
+        """Whether the user has set the size that the next frame is to keep."""
+        self._rival: Rival | None = None
+        self.result = Result(None, 0.0)
+        self.verdict: Verdict | None = None
+        """On the last frame."""
+
+    @classmethod
+    def started(cls, models: Models, settings: Settings, image: Frame, box: Box) -> Track:
+        frame = image.at(0.0)
+        state = models.tracker.start(frame, box)
+        memory = Memory.of_first_view(models.describer, settings, state, frame, box)
+        track = cls(models, settings, memory, frame.bounds)
+        track._box, track._timeline = box, Timeline(image)
+        track._proposer = Proposer(models.redetector, frame, box) if models.redetector else None
+        track._rival = Rival(track._motion, 1.0, memory.checkpoint.view)
+        track._trail.add(track._moment(image.stamp, box))
         mask = state.first_mask.render(frame.bounds) if state.first_mask else None
-        self.first_result = Result(box, 1.0, "initialized", mask=mask)
+        track.result = Result(box, 1.0, "initialized", mask=mask)
+        return track
+
+    @classmethod
+    def restored(cls, models: Models, settings: Settings, memory: Memory, bounds: Box) -> Track:
+        """Lost, and with no idea of where the camera looks now."""
+        track = cls(models, settings, memory, bounds)
+        track.now += UNKNOWN_SECONDS
+        track.lose("the target was loaded")
+        return track
 
     @property
-    def is_lost(self) -> bool:
-        return self._search is not None
+    def state(self) -> str:
+        return "lost" if self._search else "tracking"
 
-    def step(self, step: Step, settings: Settings, supervisor: Supervisor | None = None) -> Result:
-        self._judge.settings, self._now = settings, step.frame.stamp
-        self._judge.advance(step, self.is_lost)
+    @property
+    def claim(self) -> float:
+        """How strong its right to its box is, against another target's."""
+        return self._phase.latest + (self._rival.similarity if self._rival else 0.0)
+
+    def as_rival(self) -> Rival | None:
+        return (
+            None if self._search or not self._rival else self._rival._replace(motion=self._motion)
+        )
+
+    def update(
+        self,
+        image: Frame,
+        settings: Settings,
+        rivals: Sequence[Rival] = (),
+        supervisor: Supervisor | None = None,
+    ) -> Result:
+        """`rivals` are the other targets, as they were on the last image."""
+        if self._timeline:
+            step = self._timeline.advance(image)
+        else:
+            self._timeline = Timeline(image, self.now)
+            step = self._timeline.advance(image)._replace(is_cut=True)
+        self._judge.settings, self.now, self.verdict = settings, step.frame.stamp, None
+        self._judge.advance(step, bool(self._search), rivals)
+        self.result = self._step(step, supervisor)
+        self._trail.add(self._moment(step.stamp, self.result.box))
+        if self._search and 0 < settings.lost_timeout <= self._seconds_searched:
+            reason = f"the target was not found within {settings.lost_timeout:g} s"
+            self.result = self.result._replace(event="stopped", reason=reason)
+        return self.result
+
+    def overlap_at(self, box: Box, stamp: float) -> float:
+        moment = None if self._search else self._trail.at(stamp)
+        return moment.box.overlap(box.intersection(self.bounds)) if moment and moment.box else 0.0
+
+    def correct(self, box: Box, stamp: float) -> bool:
+        """False if the box is not where the target was at `stamp`."""
+        moment = self._trail.at(stamp)
+        if not (moment and moment.box and self.overlap_at(box, stamp) >= CORRECTS):
+            return False
+        change = moment.box, box.intersection(self.bounds)
+        self._trail.mend(moment, *change)
+        self._box, self._is_corrected = self._box.changed_like(*change), True
+        self._motion = self._motion.moved_to(self._motion.box.changed_like(*change))
+        self.memory.mend(*change)
+        self._phase = self._phase._replace(unsure_seconds=0.0)
+        self.result = self.result._replace(box=self._box.intersection(self.bounds))
+        return True
+
+    def lose(self, reason: str) -> Result:
+        if self._search:
+            self._search.lead, self.result = None, Result(None, 0.0)
+            return self.result
+        self.memory.undo()
+        self._follower.forget()
+        self._motion, self._is_corrected = self.memory.anchor(self.now), False
+        self._lost_at, self._seconds_searched = self.now, 0.0
+        self._start_search()
+        self.result = Result(None, 0.0, "lost", reason)
+        return self.result
+
+    def give_way(self) -> None:
+        """Takes back this frame's box, which is on another target."""
+        was_lost = self.result.event == "redetected"
+        self.lose("another target is in its place")
+        if was_lost:
+            self.result = Result(None, 0.0)
+
+    def _step(self, step: Step, supervisor: Supervisor | None) -> Result:
         shift, before = step.move.shift, self._motion.place.value
-        self._memory.camera += shift
+        self.memory.camera += shift
         self._motion = self._motion.predicted(step.seconds, shift)
         self._observer.neighbours.predict(step.seconds, shift)
         travel = self._motion.place.value - before
         expected = self._box.shifted(travel.real, travel.imag)
-        if step.frame.bounds != self._bounds:
+        if step.frame.bounds != self.bounds:
             expected = self._rescale(step.frame.bounds)
-            if not self.is_lost and not self._is_at(step, expected):
+            if not self._search and not self._is_at(step, expected):
                 return self.lose("the image changed size")
-        # While the rate is unknown, a long wait may be this camera's usual one.
-        if step.is_gap and not (self.is_lost or (step.is_first and self._is_at(step, expected))):
-            return self.lose("the images broke off")
         if self._search:
+            self._associate(step, None)
             return self._seek(step, self._search, supervisor)
+        # While the rate is unknown, a long wait may be this camera's usual one.
+        if step.is_gap and not (step.is_first and self._is_at(step, expected)):
+            return self.lose("the images broke off")
         return self._follow(step, expected, supervisor)
-
-    def lose(self, reason: str) -> Result:
-        if self._search:
-            self._search.lead = None
-            return Result(None, 0.0)
-        self._memory.undo()
-        self._follower.forget()
-        self._motion = self._memory.anchor(self._now)
-        self._lost_at, self.seconds_searched = self._now, 0.0
-        self._start_search()
-        return Result(None, 0.0, "lost", reason)
 
     def _follow(self, step: Step, expected: Box, supervisor: Supervisor | None) -> Result:
         frame, settings, before = step.frame, self._judge.settings, self._phase
-        candidates = self._observer.locate(frame, expected, step.seconds)
-        is_due = frame.stamp >= self._memory.next_view or before.score < settings.lost_threshold
-        if not is_due and self._follower.is_steady(frame, candidates[0], self._motion):
-            self._accept(step, candidates[0], candidates[0].box)
-            return self._found(candidates[0])
+        best, *others = self._observer.locate(frame, expected, step.seconds)
+        self._associate(step, best.box)
+        box = self.association.pulled(best.box)
+        if self._is_corrected:
+            box, self._is_corrected = box.towards(expected, 0.5, 1.0), False
+        best = best if box is best.box else replace(best, box=box)
+        is_due = frame.stamp >= self.memory.next_view or before.score < settings.lost_threshold
+        if not is_due and self._follower.is_steady(frame, best, self._motion):
+            self._accept(step, best, best.box)
+            return self._found(best)
 
         seconds, self._judged_at = frame.stamp - self._judged_at, frame.stamp
-        seen, evidence, phase = self._follower.examine(
-            frame, candidates, self._box, before, step.seconds
+        self.verdict = seen, evidence, phase = self._follower.examine(
+            frame, [best, *others], self._box, before, step.seconds
         )
         self._phase = phase = supervisor(seen.box, evidence, before, phase) if supervisor else phase
         if has_left(seen.box, frame.bounds):
@@ -129,59 +202,75 @@ class Track:
         if phase.is_lost or (has_leapt and least <= phase.latest < settings.calm):
             return self.lose("the target cannot be seen")
         self._judge.note_tracked(seen, seconds)
-        anchor = self._memory.anchor(frame.stamp)
+        anchor = self.memory.anchor(frame.stamp)
         self._observer.neighbours.follow(seen.map.features, seen.map.neighbours, anchor, seen.box)
         if phase.latest >= least:
             self._accept(step, seen.candidate, seen.box)
         else:
-            self._memory.doubt()
+            self.memory.doubt()
             self._box = seen.box if is_near else expected
-        if min(phase.score, phase.latest) >= settings.sure:
+        self._rival = Rival(
+            self._motion, seen.similarity, seen.descriptor if self._is_sure else None
+        )
+        if self._is_sure:
             self._learner.learn(frame, seen, self._motion, seconds)
             if self._proposer:
-                self._proposer.learn(frame, seen.box, self._memory.checkpoint.stamp)
+                self._proposer.learn(frame, seen.box, self.memory.checkpoint.stamp)
         return self._found(seen.candidate)
+
+    @property
+    def _is_sure(self) -> bool:
+        return min(self._phase.score, self._phase.latest) >= self._judge.settings.sure
+
+    def _moment(self, stamp: float, box: Box | None) -> Moment:
+        return Moment(stamp, self.now, self.memory.camera, box, bool(box) and self._is_sure)
+
+    def _associate(self, step: Step, box: Box | None) -> None:
+        present = self._moment(step.stamp, box)
+        self.association.advance(self._trail, present, self._motion.box, self.bounds)
 
     def _accept(self, step: Step, candidate: Candidate, box: Box) -> None:
         self._box, self._motion = box, self._motion.corrected(box, step.seconds)
-        self._tracker.learn(self._memory.state, step.frame, candidate)
+        self._tracker.learn(self.memory.state, step.frame, candidate)
 
     def _seek(self, step: Step, search: Search, supervisor: Supervisor | None) -> Result:
-        self.seconds_searched += GAP_SECONDS if step.is_gap else step.seconds
-        seconds_lost = self._now - self._lost_at
+        self._seconds_searched += GAP_SECONDS if step.is_gap else step.seconds
+        seconds_lost = self.now - self._lost_at
         if self._judge.settings.reacquire == "never":
             search.lead = verdict = None
         else:
-            verdict = search.step(step, self._motion, supervisor)
+            verdict, self.verdict = search.step(step, self._motion, supervisor), search.verdict
         if not (verdict and search.lead):
             return Result(None, 0.0, seconds_lost=seconds_lost)
-        seen, self._search, self._judged_at = verdict.observation, None, self._now
+        seen, self._search, self._judged_at = verdict.observation, None, self.now
         self._box, self._motion = seen.box, search.lead.motion
         self._phase = verdict.phase._replace(mean=None)
-        self._memory.move(self._motion, self._now, seen.descriptor)
+        self._rival = Rival(self._motion, seen.similarity, None)
+        self.memory.move(self._motion, self.now, seen.descriptor)
         self._judge.note_resumed()
         return self._found(seen.candidate)._replace(event="redetected", seconds_lost=seconds_lost)
 
     def _start_search(self) -> None:
         self._search = Search(
-            self._observer, self._judge, self._proposer, self._bounds, self._motion
+            self._observer, self._judge, self._proposer, self.bounds, self._motion
         )
 
     def _found(self, candidate: Candidate) -> Result:
         # The mask of a candidate that was passed over would show something else than the box.
         mask = candidate.mask if candidate.box.overlap(self._box) > SAME_PLACE else None
-        pixels = mask.render(self._bounds) if mask else None
-        return Result(self._box.intersection(self._bounds), self._phase.score, mask=pixels)
+        pixels = mask.render(self.bounds) if mask else None
+        return Result(self._box.intersection(self.bounds), self._phase.score, mask=pixels)
 
     def _rescale(self, bounds: Box) -> Box:
         """Carries the target over to a new resolution."""
-        old, fx, fy = self._motion.box, bounds.w / self._bounds.w, bounds.h / self._bounds.h
+        old, fx, fy = self._motion.box, bounds.w / self.bounds.w, bounds.h / self.bounds.h
         sides = old.grown(math.sqrt(fx * fy))[2:]
-        self._bounds, self._box = bounds, Box.around(*old.rescaled(fx, fy).centre, *sides)
+        self.bounds, self._box = bounds, Box.around(*old.rescaled(fx, fy).centre, *sides)
         self._motion = Motion.starting_at(self._box)
-        self._memory.move(self._motion, self._now)
-        self._observer.neighbours.tracks.clear()
-        if self.is_lost:
+        self.memory.move(self._motion, self.now)
+        for stale in (self._observer.neighbours.tracks, self.association.tracklets, self._trail):
+            stale.clear()
+        if self._search:
             self._start_search()
         return self._box
 

@@ -7,6 +7,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from typing import Generic, TypeVar
 
+from tracker_ros.errors import InputError
 from tracker_ros.frame import NOMINAL_PERIOD, Frame
 from tracker_ros.geometry import Box
 from tracker_ros.mask import Mask
@@ -68,6 +69,10 @@ class ShortTermTracker(ABC, Generic[TargetState]):
 
         `seconds` have passed since the prior's size was measured: the more, the less it counts.
         """
+
+    def box_at(self, frame: Frame, point: tuple[float, float]) -> Box:
+        """The box of the thing under a pixel."""
+        raise InputError("this tracker cannot outline what is under a point; sam2 can")
 
     def learn(self, state: TargetState, frame: Frame, candidate: Candidate) -> None:
         """Offers any candidate of this frame that is known to be the target.

@@ -1,0 +1,282 @@
+"""Links a detector's boxes over time, and keeps a belief of which of them are the target."""
+
+from __future__ import annotations
+
+import math
+from collections import deque
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from tracker_ros.geometry import MIN_TARGET_SIDE, Box
+from tracker_ros.longterm.detections import LATEST_SECONDS, Detection
+from tracker_ros.longterm.motion import Motion
+from tracker_ros.longterm.neighbours import meets
+from tracker_ros.longterm.trail import Moment, Trail
+
+MOST_TRACKLETS, MOST_WAITING = 24, 64
+JITTER, SIZE_JITTER = 0.07, 0.16
+"""Of a detector's boxes, in their sizes."""
+NEWCOMER = 0.15
+"""The likelihood of something new, on the scale of `Motion.density`."""
+SAME_ID, OTHER_ID, OTHER_LABEL = 3.0, 0.5, 0.3
+"""Factors on the likelihood: detectors swap ids and confuse classes, so neither is proof."""
+SAME_THING = 0.5
+"""The overlap of a detection with the box of what it shows."""
+LEARNING_RATE = 0.35
+"""Of beliefs, for each detection."""
+KNOWN = 0.5
+FORGOTTEN_AFTER = 2.0
+FRESH_SECONDS = 0.3
+"""For so long a detector's word counts fully, and in as long again it fades."""
+PULL, PULL_SECONDS = 0.6, (0.1, 1.0)
+"""How far a box moves to its detection, and the delay that spoils the place and the size."""
+SAME_EXTENT = 0.12
+"""A smaller difference between the user's box and the detector's is taken for jitter."""
+UNIT = Box(0.0, 0.0, 1.0, 1.0)
+
+
+@dataclass(eq=False)
+class Tracklet:
+    """The detections of one thing."""
+
+    detection: Detection
+    motion: Motion
+    """At its last detection, with the camera's shifts taken out."""
+    seen: float
+    belief: float = 0.0
+    """1 for the target, -1 for something else, and 0 for not known."""
+    misses: int = 0
+    described: float = -math.inf
+    """When the identity model last looked at it."""
+
+
+class Support(NamedTuple):
+    """What the detector says of a box, each from 0 to 1."""
+
+    detected: float = 0.0
+    undetected: float = 0.0
+    taken: float = 0.0
+
+
+class Association:
+    def __init__(self) -> None:
+        self.tracklets: list[Tracklet] = []
+        self.label: str | None = None
+        self.detection_rate = 0.0
+        """How often the detector sees the target while tracking is sure."""
+        self._extent: Box | None = None
+        """The user's box, in units of the detector's."""
+        self._waiting: deque[tuple[float, list[Detection]]] = deque(maxlen=MOST_WAITING)
+        self._linked, self._arrived = -math.inf, -math.inf
+        """The time of the newest image with detections, and of the frame on which they came."""
+        self._now, self._camera = 0.0, 0j
+
+    def offer(self, stamp: float, detections: list[Detection]) -> None:
+        self._waiting.append((stamp, detections))
+
+    def advance(self, trail: Trail, present: Moment, expected: Box, bounds: Box) -> None:
+        """Takes in the detections of all images up to the present one."""
+        self._now, self._camera = present.now, present.camera
+        for _ in range(len(self._waiting)):
+            stamp, detections = self._waiting.popleft()
+            if present.stamp < stamp <= present.stamp + LATEST_SECONDS:
+                self.offer(stamp, detections)
+            elif (moment := trail.at(stamp, present)) and moment.now > self._linked:
+                usable = [each for each in detections if _is_usable(each.box, bounds)]
+                usable.sort(key=lambda each: expected.distance(each.box))
+                self._link(usable[:MOST_TRACKLETS], moment)
+                self._linked, self._arrived = moment.now, present.now
+
+    def support(self, box: Box) -> Support:
+        trust = min(2 - (self._now - self._linked) / FRESH_SECONDS, 1.0)
+        if trust <= 0:
+            return Support()
+        tracklet, overlap = self._nearest(box)
+        match = min(max(overlap / SAME_THING * 2 - 1, 0.0), 1.0)
+        belief = tracklet.belief * match * trust if tracklet else 0.0
+        missing = self.detection_rate * (1 - match) * trust
+        return Support(max(belief, 0.0), missing, max(-belief, 0.0))
+
+    def pulled(self, box: Box, least_belief: float = KNOWN) -> Box:
+        """The box, moved towards a detection of it that has just come."""
+        if self._arrived != self._now or self._extent is None:
+            return box
+        tracklet, overlap = self._nearest(box)
+        if not tracklet or tracklet.misses or tracklet.belief < least_belief or overlap < 0.3:
+            return box
+        place, size = (PULL * math.exp((self._linked - self._now) / s) for s in PULL_SECONDS)
+        return box.towards(self.box_of(tracklet), place, size)
+
+    def visible(self) -> list[Tracklet]:
+        """Those in the detector's last image, unless that is too long ago."""
+        is_recent = self._now - self._linked <= LATEST_SECONDS
+        return [each for each in self.tracklets if is_recent and not each.misses]
+
+    def is_at(self, box: Box) -> bool:
+        return any(self.box_of(each).overlap(box) > SAME_THING for each in self.visible())
+
+    def own_box(self) -> Box | None:
+        """Where the detector has just seen the target."""
+        own = max(self.visible(), key=lambda each: each.belief, default=None)
+        is_known = own and own.belief > KNOWN and self._now - own.seen < FRESH_SECONDS
+        return self.box_of(own) if own and is_known else None
+
+    def next_candidate(self, expected: Motion, besides: Box | None) -> Box | None:
+        """Detections that may be the target take turns, and likely ones come more often."""
+
+        def urgency(tracklet: Tracklet) -> float:
+            density = expected.density(self.box_of(tracklet))
+            chance = (1.1 + tracklet.belief) ** 2 * (0.3 + density / (density + 0.5))
+            return min(self._now - tracklet.described, 2.0) * chance
+
+        waiting = [
+            each
+            for each in self.visible()
+            if each.described < self._arrived
+            and not (besides and self.box_of(each).overlap(besides) > SAME_THING)
+        ]
+        if not waiting:
+            return None
+        tracklet = max(waiting, key=urgency)
+        tracklet.described = self._now
+        return self.box_of(tracklet)
+
+    def next_distractor(self, target: Box) -> Box | None:
+        """The known others take turns, and near ones come more often."""
+        others = [
+            (each, box)
+            for each in self.visible()
+            if each.belief < -KNOWN
+            and self._now - each.seen < FRESH_SECONDS
+            and not meets(box := self.box_of(each), target)
+        ]
+        if not others:
+            return None
+        tracklet, box = max(
+            others,
+            key=lambda pair: min(self._now - pair[0].described, 5.0) / pair[1].distance(target),
+        )
+        tracklet.described = self._now
+        return box
+
+    def box_of(self, tracklet: Tracklet) -> Box:
+        """Where it should be now, drawn as the user draws."""
+        shift = self._camera + tracklet.motion.place.velocity * (self._now - tracklet.seen)
+        box = tracklet.motion.box.shifted(shift.real, shift.imag)
+        return box.changed_like(UNIT, self._extent or UNIT)
+
+    def _nearest(self, box: Box) -> tuple[Tracklet | None, float]:
+        """A detector misses now and then, so a tracklet counts for a while after."""
+        overlaps = [
+            (each, self.box_of(each).overlap(box))
+            for each in self.tracklets
+            if self._linked - each.seen < FRESH_SECONDS or each.misses == 1
+        ]
+        return max(overlaps, key=lambda pair: pair[1] + 0.1 * pair[0].belief, default=(None, 0.0))
+
+    def _link(self, detections: list[Detection], moment: Moment) -> None:
+        back = -moment.camera.real, -moment.camera.imag
+        boxes = [each.box.shifted(*back) for each in detections]
+        tracked = moment.box.shifted(*back) if moment.box else None
+        tracked = tracked and tracked.changed_like(self._extent or UNIT, UNIT)
+        old = [each for each in self.tracklets if moment.now - each.seen < FORGOTTEN_AFTER]
+        motions = [each.motion.predicted(moment.now - each.seen) for each in old]
+        likelihoods = _likelihoods(motions, boxes) * _hints(old, detections)
+        beliefs = np.array([each.belief for each in old])
+        if tracked and beliefs.max(initial=0) > KNOWN:
+            # The tracker follows a turn that no motion model foresees.
+            by_tracker = _likelihoods([Motion.starting_at(tracked)], boxes)[0]
+            likelihoods[beliefs.argmax()] += 0.3 * by_tracker
+
+        pairs = _assignment(likelihoods)
+        for tracklet in old:
+            tracklet.misses += 1
+        for row, column in pairs.items():
+            tracklet = old[row]
+            tracklet.belief = _mixed_belief(likelihoods, beliefs, pairs, row)
+            tracklet.motion = motions[row].corrected(boxes[column], moment.now - tracklet.seen)
+            tracklet.detection, tracklet.seen, tracklet.misses = detections[column], moment.now, 0
+        new = [
+            Tracklet(detection, Motion.starting_at(box, JITTER), moment.now)
+            for column, (detection, box) in enumerate(zip(detections, boxes, strict=True))
+            if column not in pairs.values()
+        ]
+        self.tracklets = sorted(old + new, key=lambda each: each.misses)[: 2 * MOST_TRACKLETS]
+        if moment.box and tracked and moment.is_sure:
+            self._learn(tracked, moment.box)
+
+    def _learn(self, tracked: Box, drawn: Box) -> None:
+        """While tracking is sure, what lies on the box is the target and the rest is not."""
+        overlaps = {x: x.motion.box.overlap(tracked) for x in self.tracklets if not x.misses}
+        own = max(overlaps, key=lambda each: overlaps[each] + 0.3 * each.belief, default=None)
+        if own and (overlaps[own] < SAME_THING or own.belief < -KNOWN):
+            own = None
+        if own:
+            is_first = self._extent is None
+            own.belief += (1.0 if is_first else LEARNING_RATE) * (1 - own.belief)
+            self.label = own.detection.label or self.label
+            self._extent = self._extent or _extent(drawn, own.detection.box)
+        self.detection_rate += LEARNING_RATE / (1 if own else 4) * (bool(own) - self.detection_rate)
+        for tracklet, overlap in overlaps.items():
+            # A detector may give one thing two boxes.
+            is_apart = overlap < SAME_THING if own else not meets(tracklet.motion.box, tracked)
+            if is_apart and tracklet is not own:
+                tracklet.belief -= LEARNING_RATE * (1 + tracklet.belief)
+
+
+def _is_usable(box: Box, bounds: Box) -> bool:
+    return min(box.intersection(bounds)[2:]) >= MIN_TARGET_SIDE and box.size < 2 * bounds.size
+
+
+def _extent(drawn: Box, detected: Box) -> Box:
+    x, y, w, h = drawn.to_crop(detected, 1.0)
+    edges = np.array([x, y, x + w - 1, y + h - 1])
+    left, top, right, bottom = np.where(abs(edges) > SAME_EXTENT, edges, 0.0).tolist()
+    return Box(left, top, 1 + right - left, 1 + bottom - top)
+
+
+def _likelihoods(motions: list[Motion], boxes: list[Box]) -> np.ndarray:
+    """A row for each motion. The tails are heavy, as boxes jump when their thing is half hidden."""
+    places = np.array([complex(*box.centre) for box in boxes])
+    shapes = np.array([complex(math.log(box.w), math.log(box.h)) for box in boxes])
+    place, shape, size, spread = (
+        np.array([(m.place.value, m.shape.value, m.size, m.spread) for m in motions], complex)
+        .reshape(-1, 4, 1)
+        .transpose(1, 0, 2)
+    )
+    variance = spread.real**2 + JITTER**2
+    squares = (
+        abs((places - place) / size) ** 2 / variance + abs((shapes - shape) / SIZE_JITTER) ** 2
+    )
+    return np.asarray((1 + squares / 12) ** -6 / variance)
+
+
+def _hints(tracklets: list[Tracklet], detections: list[Detection]) -> np.ndarray:
+    factors = np.ones((len(tracklets), len(detections)))
+    for field, same, other in (("id", SAME_ID, OTHER_ID), ("label", 1.0, OTHER_LABEL)):
+        old = np.array([getattr(each.detection, field) or "" for each in tracklets], str)[:, None]
+        new = np.array([getattr(each, field) or "" for each in detections], str)
+        factors *= np.where((old == "") | (new == ""), 1.0, np.where(old == new, same, other))
+    return factors
+
+
+def _assignment(likelihoods: np.ndarray) -> dict[int, int]:
+    """From rows to columns, the likeliest pair first."""
+    pairs: dict[int, int] = {}
+    rows, columns = (likelihoods > NEWCOMER).nonzero()
+    for index in np.argsort(-likelihoods[rows, columns], kind="stable"):
+        if rows[index] not in pairs and columns[index] not in pairs.values():
+            pairs[int(rows[index])] = int(columns[index])
+    return pairs
+
+
+def _mixed_belief(
+    likelihoods: np.ndarray, beliefs: np.ndarray, pairs: dict[int, int], row: int
+) -> float:
+    """A detection that could have continued another tracklet takes a share of its belief."""
+    odds = likelihoods[:, pairs[row]].copy()
+    for other, column in pairs.items():
+        odds[other] *= likelihoods[row, column] / likelihoods[other, column]
+    return float((odds * beliefs).sum() / (odds.sum() + NEWCOMER))
