@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from drawn import ROBOT, SIZE, START, backdrop, scene, walk
+from stage import LOOK_ALIKE, WALL, crossing, is_on, layered
 
 import tracker_ros
 from tracker_ros import Box, InputError
@@ -11,15 +12,6 @@ from tracker_ros.media import scenes
 pytestmark = pytest.mark.parametrize("name", ["recrn", "cacf"])
 BLACK = np.zeros((*SIZE[::-1], 3), np.uint8)
 FAR = Box(380, 230, 56, 56)
-LOOK_ALIKE = scenes.robot((40, 150, 235))
-WALL = np.dstack([backdrop(200, 200, 9)[::-1], np.full((200, 200), 255, np.uint8)])
-
-
-def layered(*layers):
-    image = scene()
-    for sprite, box in layers:
-        scenes.paste(image, sprite, box)
-    return image
 
 
 def play(tracker, images, first=START, rate=30):
@@ -31,17 +23,10 @@ def start(name, **options):
     return tracker_ros.create(name, backend="cpu", **options)
 
 
-def is_on(result, box, overlap=0.5):
-    return bool(result.box) and result.box.overlap(box) > overlap
-
-
 @pytest.mark.parametrize("sprite", [LOOK_ALIKE, ROBOT], ids=["look-alike", "twin"])
 @pytest.mark.parametrize("rate", [10, 30])
 def test_one_that_crosses_in_front_does_not_take_the_box(name, sprite, rate):
-    step = 75 / rate
-    own = walk(4 * rate, START.shifted(-40, 0), step)
-    other = walk(4 * rate, START.shifted(260, 4), -step)
-    images = [layered((ROBOT, a), (sprite, b)) for a, b in zip(own, other, strict=True)]
+    images, own, _ = crossing(sprite, rate)
     results = play(start(name), images, own[0], rate)
     assert all(not r.box or is_on(r, box, 0.1) for r, box in zip(results, own[1:], strict=True))
     assert is_on(results[-1], own[-1])

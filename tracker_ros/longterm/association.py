@@ -22,18 +22,21 @@ NEWCOMER = 0.15
 """The likelihood of something new, on the scale of `Motion.density`."""
 SAME_ID, OTHER_ID, OTHER_LABEL = 3.0, 0.5, 0.3
 """Factors on the likelihood: detectors swap ids and confuse classes, so neither is proof."""
-SAME_THING = 0.5
+SAME_THING = 0.45
 """The overlap of a detection with the box of what it shows."""
+FIRST_MATCH = 0.35
 LEARNING_RATE = 0.35
 """Of beliefs, for each detection."""
 KNOWN = 0.5
-FORGOTTEN_AFTER = 2.0
+FORGOTTEN_AFTER = 3.0
+CROWDED_SHARE, CROWDED_SECONDS = 0.35, 1.0
+"""Two things that overlap get one detection, which may be either's, so the other counts longer."""
 FRESH_SECONDS = 0.3
 """For so long a detector's word counts fully, and in as long again it fades."""
 PULL, PULL_SECONDS = 0.6, (0.1, 1.0)
 """How far a box moves to its detection, and the delay that spoils the place and the size."""
-SAME_EXTENT = 0.12
-"""A smaller difference between the user's box and the detector's is taken for jitter."""
+SAME_EXTENT = 1.3
+"""A side of the user's box within this factor of the detector's means the same."""
 UNIT = Box(0.0, 0.0, 1.0, 1.0)
 
 
@@ -97,7 +100,9 @@ class Association:
         match = min(max(overlap / SAME_THING * 2 - 1, 0.0), 1.0)
         belief = tracklet.belief * match * trust if tracklet else 0.0
         missing = self.detection_rate * (1 - match) * trust
-        return Support(max(belief, 0.0), missing, max(-belief, 0.0))
+        own = self._own()
+        elsewhere = own.belief * trust * min(max(1.5 - overlap / 0.25, 0.0), 1.0) if own else 0.0
+        return Support(max(belief, 0.0), missing, max(-belief, elsewhere))
 
     def pulled(self, box: Box, least_belief: float = KNOWN) -> Box:
         """The box, moved towards a detection of it that has just come."""
@@ -119,9 +124,18 @@ class Association:
 
     def own_box(self) -> Box | None:
         """Where the detector has just seen the target."""
-        own = max(self.visible(), key=lambda each: each.belief, default=None)
-        is_known = own and own.belief > KNOWN and self._now - own.seen < FRESH_SECONDS
-        return self.box_of(own) if own and is_known else None
+        own = self._own()
+        return self.box_of(own) if own and self._now - own.seen < FRESH_SECONDS else None
+
+    def is_crowded(self, box: Box) -> bool:
+        """Whether a view of the box would show much of something else."""
+        there = [
+            each
+            for each in self.tracklets
+            if self._now - each.seen < CROWDED_SECONDS
+            and self.box_of(each).intersection(box).area > CROWDED_SHARE * box.area
+        ]
+        return len(there) > 1 or any(each.belief < 0 for each in there)
 
     def next_candidate(self, expected: Motion, besides: Box | None) -> Box | None:
         """Detections that may be the target take turns, and likely ones come more often."""
@@ -167,13 +181,17 @@ class Association:
         box = tracklet.motion.box.shifted(shift.real, shift.imag)
         return box.changed_like(UNIT, self._extent or UNIT)
 
-    def _nearest(self, box: Box) -> tuple[Tracklet | None, float]:
+    def _recent(self) -> list[Tracklet]:
         """A detector misses now and then, so a tracklet counts for a while after."""
-        overlaps = [
-            (each, self.box_of(each).overlap(box))
-            for each in self.tracklets
-            if self._linked - each.seen < FRESH_SECONDS or each.misses == 1
-        ]
+        since = self._linked - FRESH_SECONDS
+        return [each for each in self.tracklets if each.seen > since or each.misses == 1]
+
+    def _own(self) -> Tracklet | None:
+        own = max(self._recent(), key=lambda each: each.belief, default=None)
+        return own if own and own.belief > KNOWN else None
+
+    def _nearest(self, box: Box) -> tuple[Tracklet | None, float]:
+        overlaps = [(each, self.box_of(each).overlap(box)) for each in self._recent()]
         return max(overlaps, key=lambda pair: pair[1] + 0.1 * pair[0].belief, default=(None, 0.0))
 
     def _link(self, detections: list[Detection], moment: Moment) -> None:
@@ -188,14 +206,16 @@ class Association:
         if tracked and beliefs.max(initial=0) > KNOWN:
             # The tracker follows a turn that no motion model foresees.
             by_tracker = _likelihoods([Motion.starting_at(tracked)], boxes)[0]
-            likelihoods[beliefs.argmax()] += 0.3 * by_tracker
+            likelihoods[beliefs.argmax()] += np.minimum(by_tracker, 5 * NEWCOMER)
 
         pairs = _assignment(likelihoods)
         for tracklet in old:
             tracklet.misses += 1
         for row, column in pairs.items():
             tracklet = old[row]
+            unseen = max(moment.now - tracklet.seen - FRESH_SECONDS, 0.0) * bool(tracklet.misses > 1)
             tracklet.belief = _mixed_belief(likelihoods, beliefs, pairs, row)
+            tracklet.belief *= math.exp(-unseen / FORGOTTEN_AFTER * 2)
             tracklet.motion = motions[row].corrected(boxes[column], moment.now - tracklet.seen)
             tracklet.detection, tracklet.seen, tracklet.misses = detections[column], moment.now, 0
         new = [
@@ -211,19 +231,31 @@ class Association:
         """While tracking is sure, what lies on the box is the target and the rest is not."""
         overlaps = {x: x.motion.box.overlap(tracked) for x in self.tracklets if not x.misses}
         own = max(overlaps, key=lambda each: overlaps[each] + 0.3 * each.belief, default=None)
-        if own and (overlaps[own] < SAME_THING or own.belief < -KNOWN):
+        if own and (overlaps[own] < FIRST_MATCH or own.belief < -KNOWN):
             own = None
         if own:
-            is_first = self._extent is None
-            own.belief += (1.0 if is_first else LEARNING_RATE) * (1 - own.belief)
+            if self._extent is None:
+                own.belief = 1.0
+            elif not self._is_contested(own):
+                own.belief += LEARNING_RATE * (1 - own.belief)
             self.label = own.detection.label or self.label
             self._extent = self._extent or _extent(drawn, own.detection.box)
         self.detection_rate += LEARNING_RATE / (1 if own else 4) * (bool(own) - self.detection_rate)
         for tracklet, overlap in overlaps.items():
             # A detector may give one thing two boxes.
             is_apart = overlap < SAME_THING if own else not meets(tracklet.motion.box, tracked)
-            if is_apart and tracklet is not own:
+            # An unbroken path outweighs a box on which the detector sees nothing.
+            if is_apart and tracklet is not own and (own or tracklet.belief < KNOWN):
                 tracklet.belief -= LEARNING_RATE * (1 + tracklet.belief)
+
+    def _is_contested(self, own: Tracklet) -> bool:
+        """Whether its detection may be that of something else, which has vanished there."""
+        return any(
+            other.belief < -KNOWN
+            and 0 < (unseen := own.seen - other.seen) < CROWDED_SECONDS
+            and other.motion.predicted(unseen).box.overlap(own.motion.box) > FIRST_MATCH
+            for other in self.tracklets
+        )
 
 
 def _is_usable(box: Box, bounds: Box) -> bool:
@@ -232,23 +264,23 @@ def _is_usable(box: Box, bounds: Box) -> bool:
 
 def _extent(drawn: Box, detected: Box) -> Box:
     x, y, w, h = drawn.to_crop(detected, 1.0)
-    edges = np.array([x, y, x + w - 1, y + h - 1])
-    left, top, right, bottom = np.where(abs(edges) > SAME_EXTENT, edges, 0.0).tolist()
-    return Box(left, top, 1 + right - left, 1 + bottom - top)
+    (x, w), (y, h) = (
+        (0.0, 1.0) if 1 / SAME_EXTENT < side < SAME_EXTENT else (start, side)
+        for start, side in ((x, w), (y, h))
+    )
+    return Box(x, y, w, h)
 
 
 def _likelihoods(motions: list[Motion], boxes: list[Box]) -> np.ndarray:
     """A row for each motion. The tails are heavy, as boxes jump when their thing is half hidden."""
     places = np.array([complex(*box.centre) for box in boxes])
     shapes = np.array([complex(math.log(box.w), math.log(box.h)) for box in boxes])
-    place, shape, size, spread = (
-        np.array([(m.place.value, m.shape.value, m.size, m.spread) for m in motions], complex)
-        .reshape(-1, 4, 1)
-        .transpose(1, 0, 2)
-    )
-    variance = spread.real**2 + JITTER**2
+    rows = [(m.place.value, m.shape.value, m.size, m.spread**2) for m in motions]
+    place, shape, size, variance = np.array(rows, complex).reshape(-1, 4, 1).transpose(1, 0, 2)
+    # What may have gone far may also have come nearer.
+    variance, growth = variance.real + JITTER**2, SIZE_JITTER**2 + 0.1 * variance.real
     squares = (
-        abs((places - place) / size) ** 2 / variance + abs((shapes - shape) / SIZE_JITTER) ** 2
+        abs((places - place) / size) ** 2 / variance + abs(shapes - shape) ** 2 / growth
     )
     return np.asarray((1 + squares / 12) ** -6 / variance)
 

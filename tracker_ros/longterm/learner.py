@@ -39,6 +39,8 @@ class Learner:
         views, others = [], self._surveyed(frame, box)
         if frame.stamp >= memory.next_view:
             views = memory.offer(seen.descriptor, motion, frame.stamp, self._judge.settings)
+            if self._judge.association.is_crowded(box):
+                views = []
             # If the box has just slid, the target itself is where the checkpoint expects it.
             expected = memory.anchor(frame.stamp).box
             for place in seen.others + _runners_up(seen, memory.identity):

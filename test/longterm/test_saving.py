@@ -1,0 +1,103 @@
+"""A target that is saved, and loaded by another tracker."""
+
+import json
+
+import numpy as np
+import pytest
+from drawn import ROBOT, START, scene, walk
+from names import SAM2, SHIPPED_TRACKERS
+from stage import LOOK_ALIKE, is_on, layered
+
+import tracker_ros
+from tracker_ros import Box, InputError
+
+FAR = Box(330, 60, 56, 56)
+
+
+def save(name, path):
+    tracker = tracker_ros.create(name, backend="cpu")
+    tracker.init(scene(START), START, 500.0)
+    for box in walk(20):
+        tracker.update(scene(box))
+    tracker.save(path)
+    return path
+
+
+@pytest.fixture(scope="module")
+def saved(tmp_path_factory):
+    return save("cacf", tmp_path_factory.mktemp("saved") / "target")
+
+
+@pytest.fixture
+def tracker():
+    tracker = tracker_ros.create("cacf", backend="cpu")
+    tracker.init(scene(START), START)
+    return tracker
+
+
+@pytest.mark.parametrize("name", [*SHIPPED_TRACKERS, SAM2])
+def test_a_loaded_target_is_lost_and_then_found_anywhere(name, tmp_path):
+    tracker = tracker_ros.create(name, backend="cpu")
+    tracker.load(save(name, tmp_path / "target"))
+    assert tracker.state == "lost"
+    image = layered((LOOK_ALIKE, walk(20)[-1]), (ROBOT, FAR))
+    result = next(r for r in (tracker.update(image) for _ in range(60)) if r.box)
+    assert result.event == "redetected"
+    assert is_on(result, FAR)
+
+
+def test_saving_again_loses_nothing(saved, tmp_path):
+    many = tracker_ros.MultiTracker("cacf", backend="cpu")
+    many.save(many.load(saved), tmp_path / "again")
+    with np.load(saved) as first, np.load(tmp_path / "again") as second:
+        assert first.keys() == second.keys()
+        assert all(np.array_equal(first[key], second[key]) for key in first if key != "header")
+
+
+def test_another_models_target_is_refused(saved):
+    with pytest.raises(InputError, match="saved with cacf"):
+        tracker_ros.create("recrn", backend="cpu").load(saved)
+
+
+def changed_header(**changes):
+    return lambda arrays: {"header": json.dumps(json.loads(arrays["header"].item()) | changes)}
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (changed_header(format=2), "newer tracker_ros"),
+        (changed_header(model={"kind": "cacf", "digest": "0"}), "other cacf weights"),
+        (changed_header(image=[10**6, 10**6]), "each side"),
+        (changed_header(time=float("nan")), "damaged"),
+        (changed_header(habits={}), "damaged"),
+        (lambda arrays: {"view": arrays["view"][1:]}, "damaged"),
+        (lambda arrays: {"gallery": arrays["gallery"] * np.nan}, "damaged"),
+        (lambda arrays: {"view": np.array([print], object)}, "damaged"),
+        (lambda arrays: {"padding": np.zeros(65 << 20, np.uint8)}, "more than 64 MB"),
+    ],
+)
+def test_a_wrong_file_is_refused_and_the_target_stays(saved, tracker, tmp_path, change, cause):
+    arrays = dict(np.load(saved))
+    np.savez_compressed(tmp_path / "wrong.npz", **arrays | change(arrays))
+    with pytest.raises(InputError, match=cause):
+        tracker.load(tmp_path / "wrong.npz")
+    assert is_on(tracker.update(scene(START)), START)
+
+
+def test_a_cut_or_scratched_file_is_refused(saved, tracker, tmp_path):
+    whole, rng = saved.read_bytes(), np.random.default_rng(0)
+    for at in [0, *rng.integers(len(whole) - 3000, size=10)]:
+        for damaged in (whole[:at], whole[:at] + bytes(200) + whole[at + 200 :]):
+            (tmp_path / "damaged").write_bytes(damaged)
+            with pytest.raises(InputError, match="damaged"):
+                tracker.load(tmp_path / "damaged")
+    assert tracker.state == "tracking"
+
+
+def test_nothing_to_save_and_nothing_to_load_are_named(tracker, tmp_path):
+    with pytest.raises(InputError, match="No such file"):
+        tracker.load(tmp_path / "missing")
+    tracker.stop()
+    with pytest.raises(InputError, match="no target to save"):
+        tracker.save(tmp_path / "target")
