@@ -103,7 +103,9 @@ def test_swapped_ids_do_not_move_the_box(tracker):
     tracker.init(images[0], own[0])
     for index in range(1, len(images)):
         ids = "ab" if index < 90 else "ba"
-        seen = [(path[index], 0.9, "robot", name) for path, name in zip((own, other), ids, strict=True)]
+        seen = [
+            (path[index], 0.9, "robot", name) for path, name in zip((own, other), ids, strict=True)
+        ]
         result = tracker.update(images[index], detections=seen)
     assert is_on(result, own[-1])
 
@@ -143,7 +145,9 @@ def test_a_box_elsewhere_or_long_ago_corrects_nothing(tracker):
 BOXES = st.builds(Box, *[st.floats(-1e6, 1e6) | st.floats(0, 400)] * 2, *[st.floats(1e-3, 300)] * 2)
 
 
-@given(st.lists(st.tuples(st.floats(-3, 3), st.lists(BOXES, max_size=5), st.booleans()), max_size=12))
+@given(
+    st.lists(st.tuples(st.floats(-3, 3), st.lists(BOXES, max_size=5), st.booleans()), max_size=12)
+)
 def test_any_detections_give_bounded_evidence_and_a_sound_box(frames):
     association, trail = Association(), Trail()
     for index, (delay, boxes, is_tracked) in enumerate(frames):

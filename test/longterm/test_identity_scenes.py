@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from drawn import ROBOT, SIZE, START, backdrop, scene, walk
+from drawn import ROBOT, SIZE, START, scene, walk
 from stage import LOOK_ALIKE, WALL, crossing, is_on, layered
 
 import tracker_ros

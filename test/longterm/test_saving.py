@@ -16,9 +16,10 @@ FAR = Box(330, 60, 56, 56)
 
 def save(name, path):
     tracker = tracker_ros.create(name, backend="cpu")
-    tracker.init(scene(START), START, 500.0)
-    for box in walk(20):
-        tracker.update(scene(box))
+    images = [layered((ROBOT, box), (LOOK_ALIKE, box.shifted(70, 0))) for box in walk(30, dx=1)]
+    tracker.init(images[0], START, 500.0)
+    for image in images[1:]:
+        tracker.update(image)
     tracker.save(path)
     return path
 
@@ -36,11 +37,11 @@ def tracker():
 
 
 @pytest.mark.parametrize("name", [*SHIPPED_TRACKERS, SAM2])
-def test_a_loaded_target_is_lost_and_then_found_anywhere(name, tmp_path):
+def test_a_loaded_target_is_found_anywhere_and_knows_its_look_alike(name, tmp_path):
     tracker = tracker_ros.create(name, backend="cpu")
     tracker.load(save(name, tmp_path / "target"))
     assert tracker.state == "lost"
-    image = layered((LOOK_ALIKE, walk(20)[-1]), (ROBOT, FAR))
+    image = layered((LOOK_ALIKE, START.shifted(30, 0)), (ROBOT, FAR))
     result = next(r for r in (tracker.update(image) for _ in range(60)) if r.box)
     assert result.event == "redetected"
     assert is_on(result, FAR)

@@ -99,7 +99,8 @@ class Association:
         tracklet, overlap = self._nearest(box)
         match = min(max(overlap / SAME_THING * 2 - 1, 0.0), 1.0)
         belief = tracklet.belief * match * trust if tracklet else 0.0
-        missing = self.detection_rate * (1 - match) * trust
+        # A detector that has seen nothing at all for long may be blind.
+        missing = self.detection_rate * (1 - match) * trust * bool(self.tracklets)
         own = self._own()
         elsewhere = own.belief * trust * min(max(1.5 - overlap / 0.25, 0.0), 1.0) if own else 0.0
         return Support(max(belief, 0.0), missing, max(-belief, elsewhere))
@@ -213,7 +214,9 @@ class Association:
             tracklet.misses += 1
         for row, column in pairs.items():
             tracklet = old[row]
-            unseen = max(moment.now - tracklet.seen - FRESH_SECONDS, 0.0) * bool(tracklet.misses > 1)
+            unseen = max(moment.now - tracklet.seen - FRESH_SECONDS, 0.0) * bool(
+                tracklet.misses > 1
+            )
             tracklet.belief = _mixed_belief(likelihoods, beliefs, pairs, row)
             tracklet.belief *= math.exp(-unseen / FORGOTTEN_AFTER * 2)
             tracklet.motion = motions[row].corrected(boxes[column], moment.now - tracklet.seen)
@@ -235,12 +238,12 @@ class Association:
             own = None
         if own:
             if self._extent is None:
-                own.belief = 1.0
+                own.belief = self.detection_rate = 1.0
             elif not self._is_contested(own):
                 own.belief += LEARNING_RATE * (1 - own.belief)
             self.label = own.detection.label or self.label
             self._extent = self._extent or _extent(drawn, own.detection.box)
-        self.detection_rate += LEARNING_RATE / (1 if own else 4) * (bool(own) - self.detection_rate)
+        self.detection_rate += LEARNING_RATE / (1 if own else 8) * (bool(own) - self.detection_rate)
         for tracklet, overlap in overlaps.items():
             # A detector may give one thing two boxes.
             is_apart = overlap < SAME_THING if own else not meets(tracklet.motion.box, tracked)
@@ -279,9 +282,7 @@ def _likelihoods(motions: list[Motion], boxes: list[Box]) -> np.ndarray:
     place, shape, size, variance = np.array(rows, complex).reshape(-1, 4, 1).transpose(1, 0, 2)
     # What may have gone far may also have come nearer.
     variance, growth = variance.real + JITTER**2, SIZE_JITTER**2 + 0.1 * variance.real
-    squares = (
-        abs((places - place) / size) ** 2 / variance + abs(shapes - shape) ** 2 / growth
-    )
+    squares = abs((places - place) / size) ** 2 / variance + abs(shapes - shape) ** 2 / growth
     return np.asarray((1 + squares / 12) ** -6 / variance)
 
 

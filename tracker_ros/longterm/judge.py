@@ -103,6 +103,7 @@ class Judge:
         erratic = min(anchor.erraticness, 2 * usual.erraticness)
         rolling = min(abs(self._roll) / FAST_ROLL, 1.0)
         support = self.association.support(box)
+        fit = -1.0 if is_lost else similarity - usual.similarity
         return Evidence(
             score=score,
             similarity=similarity,
@@ -129,7 +130,7 @@ class Judge:
             leaving=0.0 if is_lost else _outside(anchor.box, frame),
             cut=self._cut * self._continuity,
             undetected=support.undetected,
-            taken=max(support.taken, taken(self.rivals, box, similarity)),
+            taken=max(support.taken, taken(self.rivals, box, fit)),
         )
 
 

@@ -19,6 +19,7 @@ SURVEY = (1.0, 12), (1.6, 3), (0.6, 3)
 """Sizes at which to look for distractors, and how many of the nearest tiles of each."""
 RUNNER_UP_SHARE = 0.6
 KNOWN_TARGET, KNOWN_OTHER = 0.9, 0.07
+IDENTICAL = 0.8
 COARSENESS = 0.1
 """By how much a scan may underrate a twin that stands between its places."""
 
@@ -59,8 +60,13 @@ class Learner:
         views = [(r.motion.box, r.view) for r in self._judge.rivals if r.view is not None]
         if other := self._judge.association.next_distractor(box):
             views.append((other, self._observer.compare(frame, other).features.own_descriptor()))
-        similarity = self._memory.identity.similarity
-        return [Place(at, similarity(view), view) for at, view in views if not meets(at, box)]
+        identity, places = self._memory.identity, []
+        for at, view in views:
+            if not meets(at, box):
+                self._observer.neighbours.offer(at, view)
+                places.append(Place(at, identity.similarity(view), view))
+        # A twin is told by its path. As a distractor it would only teach doubt of the target.
+        return [place for place in places if identity.likeness(place.descriptor) < IDENTICAL]
 
     def _surveyed(self, frame: Frame, box: Box) -> list[Place]:
         """The look-alikes in the next tile, if one is due."""

@@ -19,17 +19,17 @@ CLEAR_LEAD = 0.2
 
 class Rival(NamedTuple):
     motion: Motion
-    similarity: float
-    """By its own identity model."""
+    fit: float
+    """Its similarity less its usual one, since each identity model has a scale of its own."""
     view: np.ndarray | None
     """Its latest descriptor, if it is sure."""
 
 
-def taken(rivals: Sequence[Rival], box: Box, similarity: float) -> float:
-    """How surely a box is on a rival: it lies there, and looks more like that one."""
+def taken(rivals: Sequence[Rival], box: Box, fit: float = -1.0) -> float:
+    """How surely a box is on a rival: it lies there, and fits worse. A lost target always does."""
     claims = [0.0]
     for rival in rivals:
         place = (box.overlap(rival.motion.box) - TOUCHING) / (ONE_OBJECT - TOUCHING)
-        looks = 0.5 + (rival.similarity - similarity) / (2 * CLEAR_LEAD)
+        looks = 0.5 + (rival.fit - fit) / (2 * CLEAR_LEAD)
         claims.append(min(max(place, 0.0), 1.0) * min(max(looks, 0.0), 1.0))
     return max(claims)

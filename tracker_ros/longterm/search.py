@@ -215,7 +215,7 @@ class Search:
     def _rank(self, box: Box, similarity: float) -> float:
         density = self._expected.density(box)
         detected, undetected, other = self._judge.association.support(box)
-        other = max(other, taken(self._judge.rivals, box, similarity))
+        other = max(other, taken(self._judge.rivals, box))
         place = density / (density + 0.5) + detected - undetected - other
         return similarity + PLACE_BONUS * place
 

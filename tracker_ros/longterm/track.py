@@ -69,7 +69,7 @@ class Track:
         track = cls(models, settings, memory, frame.bounds)
         track._box, track._timeline = box, Timeline(image)
         track._proposer = Proposer(models.redetector, frame, box) if models.redetector else None
-        track._rival = Rival(track._motion, 1.0, memory.checkpoint.view)
+        track._rival = Rival(track._motion, 0.0, memory.checkpoint.view)
         track._trail.add(track._moment(image.stamp, box))
         mask = state.first_mask.render(frame.bounds) if state.first_mask else None
         track.result = Result(box, 1.0, "initialized", mask=mask)
@@ -90,7 +90,9 @@ class Track:
     @property
     def claim(self) -> float:
         """How strong its right to its box is, against another target's."""
-        return self._phase.latest + (self._rival.similarity if self._rival else 0.0)
+        if self.result.event == "redetected" or not self._rival:
+            return -math.inf
+        return self._phase.latest + self._rival.fit
 
     def as_rival(self) -> Rival | None:
         return (
@@ -209,9 +211,8 @@ class Track:
         else:
             self.memory.doubt()
             self._box = seen.box if is_near else expected
-        self._rival = Rival(
-            self._motion, seen.similarity, seen.descriptor if self._is_sure else None
-        )
+        fit = seen.similarity - self.memory.habits.similarity
+        self._rival = Rival(self._motion, fit, seen.descriptor if self._is_sure else None)
         if self._is_sure:
             self._learner.learn(frame, seen, self._motion, seconds)
             if self._proposer:
@@ -245,7 +246,7 @@ class Track:
         seen, self._search, self._judged_at = verdict.observation, None, self.now
         self._box, self._motion = seen.box, search.lead.motion
         self._phase = verdict.phase._replace(mean=None)
-        self._rival = Rival(self._motion, seen.similarity, None)
+        self._rival = Rival(self._motion, 0.0, None)
         self.memory.move(self._motion, self.now, seen.descriptor)
         self._judge.note_resumed()
         return self._found(seen.candidate)._replace(event="redetected", seconds_lost=seconds_lost)
