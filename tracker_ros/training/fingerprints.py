@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tracker_ros.media.frame_names import list_images
+from tracker_ros.media.frame_names import list_frames
 
 Source = int
 """The fingerprint of the video or image that something was taken from."""
@@ -22,7 +22,7 @@ def fingerprint(path: Path) -> Source:
     Reading a large data set whole would take an hour at every start.
     """
     if path.is_dir():
-        frames = list_images(path)
+        frames = list_frames(path)
         sampled = (fingerprint(frames[index]) for index in _spread(len(frames) - 1))
         return digest(*(frame.stat().st_size for frame in frames), *sampled)
     size, samples = path.stat().st_size, []
