@@ -7,6 +7,7 @@ import time
 from pathlib import Path
 
 import cv2
+import numpy as np
 
 from tracker_ros import Tracker
 from tracker_ros.evaluation.benchmark.clip import Clip
@@ -32,16 +33,17 @@ def write_sources(folder, images):
 
 
 def milliseconds(frames, box):
+    """Of all threads, and of the one that tracks."""
     tracker = Tracker(backend="cpu")
-    started = time.process_time()
+    started = np.array([time.process_time(), time.thread_time()])
     tracker.init(next(frames), box)
-    count = 1 + sum(tracker.update(frame).box is not None for frame in frames)
-    return 1000 * (time.process_time() - started) / count
+    count = 1 + len([tracker.update(frame) for frame in frames])
+    return 1000 * ([time.process_time(), time.thread_time()] - started) / count
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--frames", type=int, default=40)
+    parser.add_argument("--frames", type=int, default=30)
     count = parser.parse_args().frames
     cv2.setNumThreads(1)
     for size in ("480p", "4k"):
@@ -49,11 +51,13 @@ def main():
         images, box = [clip.image(index) for index in range(count)], clip.box(0)
         with tempfile.TemporaryDirectory() as folder:
             sources = write_sources(Path(folder), images)
-            floor = min(milliseconds(iter(images), box) for _ in range(2))
-            print(f"{size:5} {'arrays':12} {floor:6.1f} ms")
+            milliseconds(iter(images), box)  # Warms the caches.
+            floor = milliseconds(iter(images), box)[0]
+            print(f"{size}: arrays take {floor:.1f} ms. Ratios for all threads, and the tracker's:")
             for name, path in sources.items():
-                cost = milliseconds((frame for _, frame in open_source(str(path)).frames()), box)
-                print(f"{size:5} {name:12} {cost:6.1f} ms {cost / floor:5.1f} times")
+                frames = (frame for _, frame in open_source(str(path)).frames())
+                total, own = milliseconds(frames, box) / floor
+                print(f"  {name:12} {total:5.1f} {own:5.1f}")
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """Videos and bags, made without the code under test."""
 
+import struct
 from fractions import Fraction
 
 import av
@@ -10,15 +11,13 @@ from rosbags.typesys import Stores, get_typestore
 TICK = Fraction(1, 3000)
 
 
-def film(path, images, codec="libx264", times=None, pixels="yuv420p", turn=0, **options):
+def film(path, images, codec="libx264", times=None, pixels="yuv420p", **options):
     """30 frames a second unless `times` are given, with a key frame every 15."""
     flags = {"movflags": "faststart"} if path.suffix == ".mp4" else {}
     with av.open(str(path), "w", options=flags) as container:
         stream = container.add_stream(codec, 30, {"g": "15", "threads": "1", **options})
         stream.height, stream.width = images[0].shape[:2]
         stream.pix_fmt = pixels
-        if turn:
-            stream.set_display_rotation(turn)
         if times is not None:
             stream.codec_context.time_base = TICK
         for index, image in enumerate(images):
@@ -40,6 +39,15 @@ def trim(path, out, seconds):
             packet.pts, packet.dts, packet.stream = packet.pts - shift, packet.dts - shift, copy
             container.mux(packet)
     return out
+
+
+def turn(path, degrees):
+    """Sets an MP4's display matrix, as a phone does."""
+    data, angle = bytearray(path.read_bytes()), np.radians(degrees)
+    cos, sin = (round(65536 * part(angle)) for part in (np.cos, np.sin))
+    struct.pack_into(">5i", data, data.index(b"tkhd") + 44, cos, sin, 0, -sin, cos)
+    path.write_bytes(data)
+    return path
 
 
 def packet_starts(path):

@@ -89,11 +89,12 @@ def test_a_huge_image_is_refused_by_its_header(tmp_path, monkeypatch, side):
             read_image(tmp_path / "1.jpg")
 
 
-def test_a_broken_image_costs_only_itself(tmp_path):
+@pytest.mark.parametrize("ahead", [0, 2, 8])
+def test_a_broken_image_costs_only_itself(tmp_path, ahead):
     data = cv2.imencode(".jpg", scene())[1].tobytes()
     for number, content in enumerate((data, data[:5000], b"", data)):
         (tmp_path / f"{number}.jpg").write_bytes(content)
-    folder = ImageFolder(tmp_path)
+    folder = ImageFolder(tmp_path, ahead)
     assert [(number, frame.stamp) for number, frame in folder.frames()] == [(0, 0), (3, 0.1)]
     with pytest.raises(InputError, match=r"1\.jpg: .*cut off; 2\.jpg: not a readable"):
         folder.raise_faults()

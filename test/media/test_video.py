@@ -8,7 +8,7 @@ from contextlib import suppress
 import cv2
 import numpy as np
 import pytest
-from filmed import film, packet_starts, trim
+from filmed import film, packet_starts, trim, turn
 
 from tracker_ros import InputError, TrackerError
 from tracker_ros.evaluation.sequences import find_sequences
@@ -89,6 +89,12 @@ def test_a_cut_video_is_read_as_far_as_it_goes(videos, tmp_path, name, beyond):
     assert source.faults
 
 
+def test_one_frame_that_an_avi_loses_without_a_word_is_reported(videos, tmp_path):
+    data, start = videos["mjpeg.avi"].read_bytes(), packet_starts(videos["mjpeg.avi"])[30]
+    (tmp_path / "a.avi").write_bytes(data[: start - 8] + bytes(16) + data[start + 8 :])
+    assert read(tmp_path / "a.avi")[3].faults == ["it is 0.03 s shorter than it declares"]
+
+
 @pytest.mark.parametrize("options", [{}, {"x264-params": "open-gop=1:b-adapt=0"}])
 def test_a_trim_that_declares_more_frames_than_it_shows_is_healthy(tmp_path, options):
     trimmed = trim(film(tmp_path / "a.mp4", images(), **options), tmp_path / "b.mp4", 0.7)
@@ -114,10 +120,11 @@ def test_joined_recordings_never_run_backwards(videos, tmp_path):
     assert read(tmp_path / "twice.ts")[1] == pytest.approx(np.arange(2 * COUNT) / 30, abs=1e-3)
 
 
-@pytest.mark.parametrize("turn", [90, 180, -90])
-def test_a_phones_video_is_turned_as_opencv_turns_it(tmp_path, turn):
-    path = film(tmp_path / "a.mp4", images()[:2], turn=turn)
+@pytest.mark.parametrize("degrees", [90, 180, -90])
+def test_a_phones_video_is_turned_as_opencv_turns_it(tmp_path, degrees):
+    path = turn(film(tmp_path / "a.mp4", images()[:2]), degrees)
     expected = cv2.VideoCapture(str(path)).read()[1]
+    assert expected.shape[0] == (96 if degrees == 180 else 128)
     assert np.abs(next(iter(Video(path))).astype(int) - expected).mean() < 2
 
 

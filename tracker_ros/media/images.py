@@ -3,17 +3,22 @@
 from __future__ import annotations
 
 import warnings
+from collections import deque
 from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import islice
 from pathlib import Path
 from types import SimpleNamespace
 
 import cv2
 import numpy as np
 from PIL import Image
+from PIL.JpegImagePlugin import JpegImageFile
 
+from tracker_ros.camera.compressed import decompress
 from tracker_ros.camera.encodings import image_bounds
 from tracker_ros.errors import InputError
-from tracker_ros.frame import Frame, check_size
+from tracker_ros.frame import check_size
 from tracker_ros.media.frame_names import list_frames
 from tracker_ros.media.source import Numbered, Source
 
@@ -37,29 +42,41 @@ def read_image(path: Path, flags: int = cv2.IMREAD_COLOR) -> np.ndarray:
 
 
 class ImageFolder(Source):
-    """Its frames are 1/30 s apart."""
+    """Its frames are 1/30 s apart. `ahead` of them are decoded on other threads meanwhile."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, ahead: int = 0) -> None:
         super().__init__(folder)
-        self._paths = list_frames(folder)
+        self._paths, self._ahead = list_frames(folder), ahead
         if not self._paths:
             raise InputError(f"{folder}: the folder holds no images")
         self.length = len(self._paths)
 
     def _read(self) -> Iterator[Numbered]:
-        for number, path in enumerate(self._paths[self._first :], self._first):
-            try:
-                yield number, self._frame(path, number / self.fps)
-            except InputError as error:
-                self.faults.append(f"{path.name}: {str(error).removeprefix(f'{path}: ')}")
+        paths = self._paths[self._first :]
+        with ThreadPoolExecutor(self._ahead + 1) as pool:
+            started = (_start_decoding(pool, path) for path in paths)
+            queue = deque(islice(started, self._ahead))
+            for number, path in enumerate(paths, self._first):
+                queue.extend(islice(started, 1))
+                try:
+                    yield number, self._from_array(queue.popleft().result(), number / self.fps)
+                except InputError as error:
+                    self.faults.append(f"{path.name}: {str(error).removeprefix(f'{path}: ')}")
 
-    def _frame(self, path: Path, stamp: float) -> Frame:
+
+def _start_decoding(pool: ThreadPoolExecutor, path: Path) -> Future[np.ndarray]:
+    """The header is read on this thread, since Python's warning filters are shared."""
+    try:
         with _opened(path) as image:
             check_size(*image.size)
         data = path.read_bytes()
-        if image.format == "JPEG":
+        if isinstance(image, JpegImageFile):
             image_bounds(SimpleNamespace(format="jpeg", data=data))  # It refuses a cut one.
-        return self._from_array(_decoded(path, data, cv2.IMREAD_ANYCOLOR), stamp)
+    except InputError as error:
+        refused: Future[np.ndarray] = Future()
+        refused.set_exception(error)
+        return refused
+    return pool.submit(_decoded, path, data, cv2.IMREAD_ANYCOLOR)
 
 
 def _opened(path: Path) -> Image.Image:
@@ -75,7 +92,7 @@ def _opened(path: Path) -> Image.Image:
 
 
 def _decoded(path: Path, data: bytes, flags: int) -> np.ndarray:
-    image = cv2.imdecode(np.frombuffer(data, np.uint8), flags | cv2.IMREAD_ANYDEPTH)
-    if image is None:
-        raise InputError(f"{path}: not a readable image")
-    return image
+    try:
+        return decompress(data, flags | cv2.IMREAD_ANYDEPTH)
+    except InputError:
+        raise InputError(f"{path}: not a readable image") from None

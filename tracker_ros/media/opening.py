@@ -15,6 +15,9 @@ from tracker_ros.media.video import open_recording
 from tracker_ros.media.video_stream import VideoStream
 from tracker_ros.media.webcam import Webcam
 
+MOST_AHEAD = 8
+"""Images decoded at a time. A 4K one takes 5 to 20 times as long as tracking in it."""
+
 
 def open_source(text: str, topic: str | None = None) -> Source:
     path = _local(text)
@@ -27,7 +30,9 @@ def open_source(text: str, topic: str | None = None) -> Source:
         return VideoStream(text)
     if not exists and text.isdecimal():
         return Webcam(int(text))
-    return Webcam(str(path)) if exists and path.is_char_device() else open_recording(path)
+    if exists and path.is_char_device():
+        return Webcam(str(path))
+    return open_recording(path, min(os.cpu_count() or 1, MOST_AHEAD))
 
 
 def files_of(text: str) -> Path:

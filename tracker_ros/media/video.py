@@ -14,10 +14,10 @@ from tracker_ros.media.images import ImageFolder
 from tracker_ros.media.video_stream import VideoStream
 
 
-def open_recording(path: Path) -> ImageFolder | VideoStream:
+def open_recording(path: Path, ahead: int = 0) -> ImageFolder | VideoStream:
     if not path.exists():
         raise InputError(f"{path}: no such file or folder")
-    return ImageFolder(path) if path.is_dir() else VideoStream(path)
+    return ImageFolder(path, ahead) if path.is_dir() else VideoStream(path)
 
 
 def whole_bgr(frame: Frame) -> np.ndarray:

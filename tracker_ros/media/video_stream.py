@@ -131,8 +131,9 @@ class VideoStream(Source):
         # A healthy trim has fewer frames than it declares too, but it lasts as long as it says.
         # AVI's duration is estimated from the file's size, and its count is in ticks.
         declared = (stream.start_time or 0) + max(stream.duration or 0, stream.frames)
-        if count < stream.frames and (declared - end) * stream.time_base > 1.5 / self.fps:
-            self._note(f"the last {float((declared - end) * stream.time_base):.2f} s are missing")
+        missing = float((declared - end) * stream.time_base)
+        if count < stream.frames and missing > 0.5 / self.fps:
+            self.faults.append(f"it is {missing:.2f} s shorter than it declares")
 
     def _advance(self, picture: Any) -> bool:
         """Gives the picture its number and its stamp, unless damage has put it out of order."""
