@@ -66,6 +66,12 @@ def test_one_changed_bit_in_a_shipped_model_is_noticed(tmp_path, kind):
         file.write_bytes(whole)
 
 
+@pytest.mark.parametrize("option", ["model", "redetector"])
+def test_a_folder_that_is_no_path_is_named(option):
+    with pytest.raises(InputError, match="folder must be a path, not 3"):
+        tracker_ros.create(**{option: 3})
+
+
 def test_without_checksums_damaged_weights_are_noticed_by_their_answers(tmp_path):
     folder = shutil.copytree(SHIPPED / "recrn", tmp_path / "model")
     (folder / CHECKSUMS).unlink()

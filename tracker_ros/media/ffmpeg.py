@@ -21,7 +21,6 @@ def pyav() -> Any:
 def logged_errors() -> Iterator[list[tuple[int, str, str]]]:
     """Their level, origin and text. A demuxer that skips damage says so only in FFmpeg's log."""
     logging = pyav().logging
-    level = logging.get_level()
     logging.set_skip_repeated(False)
     with logging.Capture(local=False) as entries:
         # Not for longer: a decoder's thread that logs needs the GIL, which closing it holds.
@@ -29,4 +28,7 @@ def logged_errors() -> Iterator[list[tuple[int, str, str]]]:
         try:
             yield entries
         finally:
-            logging.set_level(level)
+            # PyAV's own way to be silent, a level of None, fails in a thread that is logging now.
+            logging.set_level(logging.PANIC)
+            logging.set_libav_level(logging.PANIC)
+            logging.restore_default_callback()

@@ -122,7 +122,7 @@ class VideoStream(Source):
             if packet.is_corrupt:
                 self._note("a damaged or cut-off frame")
             errors, count = [], count + 1
-            end = max(end, (packet.pts or packet.dts or 0) + (packet.duration or 0))
+            end = max(end, (self._ticks(packet) or 0) + (packet.duration or 0))
             if packet.size:
                 yield packet
         last = self._av.Packet()
@@ -158,8 +158,12 @@ class VideoStream(Source):
     def _time_of(self, picture: Any) -> float | None:
         if not self._has_times or self._format.name == "mpjpeg":
             return time.monotonic() if self.is_live else None
-        ticks = picture.dts if self._format.name == "avi" else picture.pts  # AVI stores no others.
+        ticks = self._ticks(picture)
         return None if ticks is None else float(ticks * self._time_base)
+
+    def _ticks(self, item: Any) -> int | None:
+        """Of a packet or a picture. AVI stores only the times of decoding."""
+        return item.dts if self._format.name == "avi" else item.pts
 
     def _frame(self, picture: Any) -> Frame:
         check_size(picture.width, picture.height)

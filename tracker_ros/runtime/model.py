@@ -51,6 +51,8 @@ class Model:
     @classmethod
     def load(cls, kind: str, folder: Path | str | None = None) -> Model:
         """The model in `folder`, or the default one."""
+        if not isinstance(folder, str | os.PathLike | None):
+            raise InputError(f"the {kind} model's folder must be a path, not {folder!r:.40}")
         place = Path(folder).expanduser() if folder else default_folder(kind)
         if not folder and not is_shipped(kind) and not (whole_version(place) / MANIFEST).is_file():
             raise InputError(
