@@ -51,6 +51,7 @@ def files(folder):
         ("track in.mp4 --out=out/boxes.mp4 --overlay=out/boxes.mp4", "named twice"),
         ("track in.mp4 --out=out --overlay=out/boxes.mp4", "Is a directory"),
         ("demo --video=in.mp4 --out=hard.mp4", "overwrite the input"),
+        ("bench --model=model --out=model/model.json", "input"),
         ("eval data --out=labels", "overwrite the input"),
         ("eval data --out=data/walk", "input folder"),
     ],

@@ -16,6 +16,7 @@ from tracker_ros.evaluation.benchmark import timing
 from tracker_ros.evaluation.benchmark.clip import SIZES, Clip
 from tracker_ros.evaluation.benchmark.table import format_table, with_ratios
 from tracker_ros.evaluation.peers import NANOTRACKS, installed_peers
+from tracker_ros.files.writing import replacing
 from tracker_ros.trackers.registry import EXPORTED, TRACKERS
 
 
@@ -42,6 +43,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    options.protect(args, [], [args.out])
+    with replacing(args.out) as partial:
+        partial.write_text(json.dumps(_measure(args), indent=2) + "\n")
+    print(f"Wrote {args.out}")
+
+
+def _measure(args: argparse.Namespace) -> dict[str, object]:
     from tracker_ros.evaluation.benchmark.footprint import footprint  # It needs a Unix.
 
     args.lost_timeout = 0  # A tracker that has stopped would seem very fast.
@@ -49,7 +57,6 @@ def run(args: argparse.Namespace) -> None:
     names = args.tracker or shipped + installed_peers(args.nano_models)
     makers = {name: options.contender_maker(name, args) for name in names}
     cv2.setNumThreads(args.threads)
-    args.out.parent.mkdir(parents=True, exist_ok=True)
     clips = {size: Clip(size, args.zoom) for size in args.size}
     trackers = {(size, name): make() for size in clips for name, make in makers.items()}
     backends = {
@@ -68,5 +75,4 @@ def run(args: argparse.Namespace) -> None:
     print(format_table(rows))
     setup = {"version": __version__, "opencv": cv2.__version__, "machine": platform.machine()}
     setup |= {"threads": args.threads, "zoom": args.zoom}
-    args.out.write_text(json.dumps(setup | {"results": rows}, indent=2) + "\n")
-    print(f"Wrote {args.out}")
+    return setup | {"results": rows}

@@ -72,7 +72,7 @@ class LoadedModels:
         redetector: Path | str | None = None,
         progress: Callable[[str], object] | None = None,
     ) -> None:
-        if name not in TRACKERS:
+        if not isinstance(name, str) or name not in TRACKERS:
             raise InputError(f"unknown tracker {name!r}; choose from {', '.join(TRACKERS)}")
         self.settings = Settings(lost_threshold, lost_timeout, reacquire, min_detection_score)
         own, identity = Model.load(name, model), Model.load("identity")

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from tracker_ros.errors import InputError
+from tracker_ros.runtime.field_types import check_types
 
 REACQUIRE = "anywhere", "nearby", "never"
 
@@ -52,6 +53,7 @@ class Settings:
     """How many views of each kind are kept."""
 
     def __post_init__(self) -> None:
+        check_types(Settings, vars(self))
         if not 0 <= self.lost_threshold < 1:
             raise InputError(
                 f"lost_threshold must be at least 0 and below 1, not {self.lost_threshold}"

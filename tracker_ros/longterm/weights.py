@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from tracker_ros.errors import InputError
+from tracker_ros.files.writing import write_file
 from tracker_ros.longterm.evidence import Evidence
 from tracker_ros.runtime.model import Model
 
@@ -58,6 +59,4 @@ class Weights(NamedTuple):
     def write(self, path: Path, provenance: Mapping[str, Any]) -> None:
         phases = {phase: logistic.terms for phase, logistic in self._asdict().items()}
         stored = {"format": FORMAT, **phases, "provenance": provenance}
-        partial = path.with_suffix(".partial")
-        partial.write_text(json.dumps(stored, indent=2) + "\n")
-        partial.replace(path)
+        write_file(path, json.dumps(stored, indent=2) + "\n")

@@ -48,7 +48,11 @@ def run_node(make_node: Callable[[], Node], usage: argparse.ArgumentParser | Non
     hangup = [] if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN else [signal.SIGHUP]
     for number in (signal.SIGINT, signal.SIGTERM, *hangup):
         signal.signal(number, lambda *_: stopping.set())
-    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    try:
+        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    except RuntimeError as error:  # Such as a --params-file that is missing or is not YAML.
+        print(f"error: {' '.join(str(error).split())}", file=sys.stderr)
+        return 1
     log = logging.getLogger("tracker_ros")
     log.setLevel(logging.INFO)
     with ExitStack() as cleanup:
