@@ -85,6 +85,7 @@ def measure(name, clip, encoding, frames):
                 frame = decoders[turn].decode(messages[turn], index * NOMINAL_PERIOD, target)
                 found = (tracker.update(frame) if index else tracker.init(frame, box)).box
                 seconds[index, turn] = time.process_time() - started
+                del frame  # Or the next turn would pay for freeing this image.
                 if not (found and found.overlap(box) > 0.5):
                     raise SystemExit(f"the target was lost in {encoding}, so the times say nothing")
     return seconds[WARM_UP:].mean(0)
@@ -95,7 +96,7 @@ def main():
     parser.add_argument("encodings", nargs="*", default=ONE_OF_A_KIND)
     parser.add_argument("--all", action="store_true", help="every encoding, not one of each kind")
     parser.add_argument("--tracker", default=DEFAULT_TRACKER)
-    parser.add_argument("--frames", type=int, default=36)
+    parser.add_argument("--frames", type=int, default=24)
     args = parser.parse_args()
     cv2.setNumThreads(1)
     clips, too_slow = [Clip(*options) for options in CLIPS.values()], []

@@ -112,7 +112,7 @@ def test_a_small_hot_target_keeps_its_detail():
         (CHART[..., ::-1], ".png", "rgb8; png compressed rgb8"),
         (CHART[..., ::-1], ".tiff", "rgb8; tiff compressed "),
         (CHART, ".tiff", "bgr8; tiff compressed "),
-        (CHART[..., ::-1] * np.uint16(200), ".tiff", "rgb16; tiff compressed "),
+        (CHART[..., ::-1].astype("u2") * 200, ".tiff", "rgb16; tiff compressed "),
         (cv2.cvtColor(CHART, cv2.COLOR_BGR2RGBA), ".tiff", "rgba8; tiff compressed "),
         (CHART, ".jpg", "bayer_rggb8; jpeg compressed bgr8"),
         (

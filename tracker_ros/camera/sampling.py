@@ -41,7 +41,12 @@ class Plane(NamedTuple):
 
     def read(self, rows: Index, columns: Index) -> np.ndarray:
         """As rows, columns and channels, in this machine's byte order."""
-        cells = self.cells[rows if isinstance(rows, slice) else rows[:, None], columns]
+        if isinstance(rows, slice):
+            cells = self.cells[rows, columns]
+        elif self.cells.flags.c_contiguous:  # Twice as fast, but it would copy a padded image.
+            cells = self.cells.take(rows[:, None] * self.cells.shape[1] + columns)
+        else:
+            cells = self.cells[rows[:, None], columns]
         values = np.ascontiguousarray(cells).view(self.dtype).reshape(*cells.shape, -1)
         return np.require(values, self.dtype.newbyteorder("="), "A")
 

@@ -55,9 +55,10 @@ class Span(NamedTuple):
         rows = values.reshape(len(values), -1)
         grey = cv2.addWeighted(rows, gain, rows, 0, -gain * self.low, dtype=cv2.CV_8U)
         grey = grey.reshape(values.shape)
-        is_sound = self.widened(1).holds(values)
-        if is_sound.all():
+        sane = self.widened(1)
+        if sane.low <= values.min() and values.max() <= sane.high:
             return grey
+        is_sound = sane.holds(values)
         sound = is_sound.view(np.uint8)
         total, count = (
             cv2.boxFilter(image, cv2.CV_16U, (3, 3), normalize=False).reshape(values.shape)
