@@ -13,14 +13,13 @@ from tracker_ros.errors import InputError
 from tracker_ros.geometry import Box
 from tracker_ros.pipeline.history import Capture
 from tracker_ros.steering.backlog import WAIT_SECONDS, NotYetError
-from tracker_ros.steering.registration import RegisteredDepth
+from tracker_ros.steering.registration import MAX_METRES, RegisteredDepth
 from tracker_ros.steering.transforms import TransformTree, frame_name
 
 METRES_A_UNIT = {"16uc1": 1e-3, "mono16": 1e-3, "32fc1": 1.0}
 MATCH_SECONDS = 0.1
 MAX_BYTES = 128 << 20
 MAX_DEPTHS = 240
-MAX_METRES = 1e4
 
 
 class _Depth(NamedTuple):

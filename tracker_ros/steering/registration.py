@@ -12,6 +12,7 @@ from tracker_ros.errors import InputError
 from tracker_ros.geometry import Box
 from tracker_ros.steering.transforms import Transform
 
+MAX_METRES = 1e4
 MAX_POINTS = 110_000
 CELL = 1.5
 """In spacings of the points: wide enough that no background shows between those of a surface."""
@@ -34,10 +35,16 @@ class RegisteredDepth:
         maps = make_maps(matrix, lens.distortion, np.eye(3), ideal, size, cv2.CV_32FC1)
         depth = cv2.remap(pixels, maps[0], maps[1], cv2.INTER_NEAREST)
 
-        rows, columns = np.nonzero(np.isfinite(depth) & (depth > 0))
-        rays = np.linalg.inv(ideal) @ np.array([columns, rows, np.ones_like(rows)], float)
-        x, y, z = to_colour.apply((rays * depth[rows, columns] * unit).T).T
-        ahead = z > 1e-3
+        is_measured = (depth > 0) & (depth < MAX_METRES / unit)
+        metres = np.where(is_measured, depth, 0).astype(np.float32) * unit
+        # A coordinate at a time and in single precision: a matrix product takes far longer.
+        columns, rows = (np.arange(count, dtype=np.float32) for count in size)
+        to_rays = (to_colour.rotation @ np.linalg.inv(ideal)).tolist()
+        x, y, z = (
+            metres * (a * columns + (b * rows + c)[:, None]) + shift
+            for (a, b, c), shift in zip(to_rays, to_colour.translation.tolist(), strict=True)
+        )
+        ahead = is_measured & (z > 1e-3)
         self._z = z[ahead]
         self._x, self._y = x[ahead] / self._z, y[ahead] / self._z
         self._spacing = 1 / min(ideal[0, 0], ideal[1, 1])
@@ -57,6 +64,6 @@ class RegisteredDepth:
         fx, fy = width / window.w, height / window.h
         columns, rows = (self._x - window.x) * fx, (self._y - window.y) * fy
         seen = (columns >= 0) & (columns < width) & (rows >= 0) & (rows < height)
-        nearest = np.full((height, width), np.inf)
+        nearest = np.full((height, width), np.inf, np.float32)
         np.minimum.at(nearest, (rows[seen].astype(int), columns[seen].astype(int)), self._z[seen])
         return nearest, ideal.shifted(-window.x, -window.y).rescaled(fx, fy)
