@@ -7,6 +7,7 @@
   <maintainer email="maintainers@example.org">tracker_ros maintainers</maintainer>
   <license file="LICENSE">Apache-2.0</license>
 
+  <exec_depend>ament_index_python</exec_depend>
   <exec_depend>builtin_interfaces</exec_depend>
   <exec_depend>diagnostic_msgs</exec_depend>
   <exec_depend>geometry_msgs</exec_depend>
@@ -23,6 +24,8 @@
   <exec_depend>tf2_msgs</exec_depend>
   <exec_depend>vision_msgs</exec_depend>
   <exec_depend>visualization_msgs</exec_depend>
+
+  <!-- nav2_msgs is left out: only a follower that drives Nav2 needs it, and Nav2 brings it. -->
 
   <!-- A back end is installed apart (docs/install.md): rosdep's onnxruntime would bring NumPy 2. -->
   <exec_depend>python3-filelock</exec_depend>

@@ -52,20 +52,21 @@ def values_of(report):
 
 
 class Rig:
-    """A camera and a robot for one tracker node, in a namespace of their own.
+    """A camera and a robot for one node, in a namespace of their own.
 
     `code` runs in the node's process first. The watchdog is slack unless a test tightens it, so
     that a slow machine changes no result.
     """
 
-    def __init__(self, folder, code="", **parameters):
+    def __init__(self, folder, code="", module="tracker_node", **parameters):
         self.namespace = f"/rig{os.getpid()}_{next(NUMBERS)}"
         self.node, self._executor = Node("rig", namespace=self.namespace), SingleThreadedExecutor()
         self._executor.add_node(self.node)
         self._log, self._processes, self._publishers = folder / f"{self.namespace[1:]}.log", [], {}
-        self.seconds = 100.0
-        parameters = {"backend": "cpu", "silence_timeout": 60} | parameters
-        self.process = self.launch("tracker_node", code, **parameters)
+        self.seconds, self._is_ending = 100.0, False
+        if module == "tracker_node":
+            parameters = {"backend": "cpu", "silence_timeout": 60} | parameters
+        self.process = self.launch(module, code, **parameters)
         self.boxes = self.listen(PolygonStamped, "target_box")
         self._events = self.listen(DiagnosticArray, "target_events", LATCHED)
         self._health = self.listen(DiagnosticArray, "/diagnostics")
@@ -128,7 +129,7 @@ class Rig:
     def wait(self, condition):
         deadline = time.monotonic() + PATIENCE
         while not (result := condition()):
-            assert self.process.poll() is None, self.log
+            assert self._is_ending or self.process.poll() is None, self.log
             assert time.monotonic() < deadline, self.log
             self._executor.spin_once(timeout_sec=0.005)
         return result
@@ -197,9 +198,15 @@ class Rig:
         self.wait(future.done)
         return future.result()
 
-    def set(self, name, value):
+    def set(self, name, value, node="tracker"):
         parameters = [Parameter(name, value=value).to_parameter_msg()]
-        return self.call(SetParameters, "tracker/set_parameters", parameters=parameters).results[0]
+        return self.call(SetParameters, f"{node}/set_parameters", parameters=parameters).results[0]
+
+    def terminate(self, number):
+        """Signals the node, and listens on to its last words."""
+        self._is_ending = True
+        self.process.send_signal(number)
+        self.wait(lambda: self.process.poll() is not None)
 
     def close(self):
         for process in self._processes:

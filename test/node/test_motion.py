@@ -114,7 +114,9 @@ def test_the_pose_has_a_stamp_though_the_camera_has_none(start):
     assert nanoseconds(rig.wait(step)[0].header.stamp) > 0
 
 
-@pytest.mark.parametrize(("module", "parameter"), [("tracker_node", "coast_time:=0.5")])
+@pytest.mark.parametrize(
+    ("module", "parameter"), [("tracker_node", "coast_time:=0.5"), ("follow_node", "distance:=0.0")]
+)
 def test_help_lists_the_parameters_and_starts_nothing(ros, module, parameter):
     code = f"from tracker_ros.node.{module} import main; main()"
     text = subprocess.check_output([sys.executable, "-c", code, "--help"], text=True, timeout=30)

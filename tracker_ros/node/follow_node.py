@@ -1,84 +1,72 @@
-"""An example: turns towards the target, and stands still unless a fresh bearing says otherwise."""
+"""The `follow` node: goes after the target, and stands still unless fresh data says otherwise."""
 
 from __future__ import annotations
 
-import math
+import logging
 import sys
-import time
+from contextlib import ExitStack
+from typing import Any
 
-from geometry_msgs.msg import PolygonStamped, Twist, TwistStamped, Vector3Stamped
 from rclpy.node import Node
+from rclpy.parameter import Parameter
+from std_srvs.srv import SetBool
 
 from tracker_ros.errors import InputError
-from tracker_ros.node.parameters import Spec, declare
+from tracker_ros.node.base_driver import BaseDriver
+from tracker_ros.node.follow_inputs import FollowInputs
+from tracker_ros.node.follow_settings import AT_START, PARAMETERS
+from tracker_ros.node.nav2_driver import Nav2Driver
+from tracker_ros.node.parameters import declare, usage
 from tracker_ros.node.plumbing import steady_timer
 from tracker_ros.node.process import run_node
 
-PARAMETERS = {
-    "gain": Spec(2.0, "Turn rate for each radian off centre, in 1/s.", limits=(0, 20)),
-    "max_rate": Spec(1.0, "The fastest turn, in rad/s.", limits=(0, 10)),
-    "timeout": Spec(0.3, "Seconds without a bearing until it stops.", limits=(0.05, 5)),
-    "tilt": Spec(False, "Also command angular.y, for a pan and tilt head."),
-    "stamped": Spec(False, "Publish TwistStamped instead of Twist."),
-}
+log = logging.getLogger(__name__)
+SUMMARY = "Turns towards a tracker's target on `cmd_vel`, follows it at a distance, or drives Nav2."
 
 
 class FollowNode(Node):
     def __init__(self) -> None:
         super().__init__("follow")
-        self._moving_until: float | None = None
-        self._settings = declare(self, PARAMETERS, _refuse_new_type)
-        kind = TwistStamped if self._settings["stamped"] else Twist
-        self._commands = self.create_publisher(kind, "cmd_vel", 10)
-        self.create_subscription(Vector3Stamped, "target_bearing", self._on_bearing, 1)
-        self.create_subscription(PolygonStamped, "target_box", self._on_box, 1)
-        steady_timer(self, 0.02, self._stop_if_silent)
+        # Kilted destroys even a node whose constructor has failed.
+        self._cleanup = ExitStack()
+        self._settings = settings = declare(self, PARAMETERS, self._on_parameters)
+        inputs = FollowInputs(self, settings, self._stop)
+        self._driver = (
+            Nav2Driver(self, settings["behavior_tree"], inputs, self._on_cancelled)
+            if settings["nav2"]
+            else BaseDriver(self, settings, inputs)
+        )
+        self._cleanup.callback(self._driver.close)
+        self._cleanup.callback(inputs.close)
+        self.create_service(SetBool, "~/enable", self._on_enable)
+        steady_timer(self, 0.02, self._driver.watch)
 
     def destroy_node(self) -> None:
-        self._stop()
+        self._cleanup.close()
         super().destroy_node()
 
-    def _on_bearing(self, bearing: Vector3Stamped) -> None:
-        # The optical frame has x right and y down; a robot turns left about z and down about y.
-        ray, twist = bearing.vector, Twist()
-        twist.angular.z = self._rate(math.atan2(-ray.x, ray.z))
-        if self._settings["tilt"]:
-            twist.angular.y = self._rate(math.atan2(ray.y, math.hypot(ray.x, ray.z)))
-        self._moving_until = time.monotonic() + self._settings["timeout"]
-        self._command(twist)
-
-    def _on_box(self, box: PolygonStamped) -> None:
-        if not box.polygon.points:
-            self._stop()
-
-    def _stop_if_silent(self) -> None:
-        if self._moving_until and time.monotonic() > self._moving_until:
-            self._stop()
-
     def _stop(self) -> None:
-        """Only once, which leaves `cmd_vel` free for a joystick."""
-        if self._moving_until:
-            self._moving_until = None
-            self._command(Twist())
+        self._driver.stop()
 
-    def _rate(self, angle: float) -> float:
-        limit = self._settings["max_rate"]
-        return float(min(max(self._settings["gain"] * angle, -limit), limit))
+    def _on_parameters(self, changes: dict[str, Any]) -> None:
+        for name in changes.keys() & AT_START.keys():
+            if changes[name] != self._settings[name]:
+                raise InputError(f"{name} can only be set at start")
+        if changes.get("enabled") is False:
+            self._stop()
 
-    def _command(self, twist: Twist) -> None:
-        if self._settings["stamped"]:
-            twist = TwistStamped(twist=twist)
-            twist.header.stamp = self.get_clock().now().to_msg()
-        self._commands.publish(twist)
+    def _on_enable(self, request: SetBool.Request, response: SetBool.Response) -> SetBool.Response:
+        (result,) = self.set_parameters([Parameter("enabled", value=request.data)])
+        response.success, response.message = result.successful, result.reason
+        return response
 
-
-def _refuse_new_type(changes: dict[str, object]) -> None:
-    if "stamped" in changes:
-        raise InputError("stamped can only be set at start")
+    def _on_cancelled(self) -> None:
+        log.warning("someone has cancelled Nav2's goal, so following is off until it is enabled")
+        self.set_parameters([Parameter("enabled", value=False)])
 
 
 def main() -> int:
-    return run_node(FollowNode)
+    return run_node(FollowNode, usage("follow_node", SUMMARY, PARAMETERS))
 
 
 if __name__ == "__main__":
