@@ -1,23 +1,22 @@
 """Opens RViz to watch a tracker and choose its target, on the robot or on another machine."""
 
-from launch.actions import DeclareLaunchArgument
-from launch.substitutions import LaunchConfiguration, PathJoinSubstitution
+from ament_index_python import get_package_share_path
 from launch_ros.actions import Node
-from launch_ros.substitutions import FindPackageShare
 
-from launch import LaunchDescription
+from tracker_ros.node.launching import describe
+
+
+def start(values):
+    config = get_package_share_path("tracker_ros") / "config" / "tracker.rviz"
+    return [
+        Node(
+            package="rviz2",
+            executable="rviz2",
+            namespace=values["namespace"],
+            arguments=["-d", str(config)],
+        )
+    ]
 
 
 def generate_launch_description():
-    config = PathJoinSubstitution([FindPackageShare("tracker_ros"), "config", "tracker.rviz"])
-    return LaunchDescription(
-        [
-            DeclareLaunchArgument("namespace", default_value="", description="The tracker's."),
-            Node(
-                package="rviz2",
-                executable="rviz2",
-                namespace=LaunchConfiguration("namespace"),
-                arguments=["-d", config],
-            ),
-        ]
-    )
+    return describe({"namespace": ("", "The tracker's.")}, start)
