@@ -38,20 +38,20 @@ def save_tiny_checkpoint(folder):
     sam.save_pretrained(folder)
 
 
-def stock_logits(sam, crops, box):
+def stock_logits(sam, crops, pixels, labels=(2, 3)):
     from transformers import Sam2VideoInferenceSession
 
     session = Sam2VideoInferenceSession(dtype=torch.float32)
     prompt = {
-        "point_coords": torch.tensor([[box.corners()[::2]]], dtype=torch.float32),
-        "point_labels": torch.tensor([[[2, 3]]]),
+        "point_coords": torch.tensor([[pixels]], dtype=torch.float32),
+        "point_labels": torch.tensor([[labels]]),
     }
     session.add_point_inputs(session.obj_id_to_idx(1), 0, prompt)
     session.obj_with_new_inputs = [1]
     for crop in crops:
         rgb = (cv2.cvtColor(crop, cv2.COLOR_BGR2RGB) / 255 - MEAN) / SPREAD
-        pixels = torch.tensor(rgb, dtype=torch.float32).permute(2, 0, 1)
-        yield sam(inference_session=session, frame=pixels).pred_masks[0, 0].numpy()
+        image = torch.tensor(rgb, dtype=torch.float32).permute(2, 0, 1)
+        yield sam(inference_session=session, frame=image).pred_masks[0, 0].numpy()
 
 
 def our_logits(runtime, crops, box):

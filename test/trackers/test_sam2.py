@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 import pytest
 
-from tracker_ros import Box
+from tracker_ros import Box, InputError
 from tracker_ros.frame import Frame
 from tracker_ros.runtime.model import Model
 from tracker_ros.trackers.sam2 import Sam2
@@ -47,7 +47,7 @@ def runtime():
 
 @pytest.fixture
 def tracker(runtime):
-    return Sam2(Model(None, "sam2", {}, {"crop": 256, "target": 80}, {}), runtime)
+    return Sam2(Model(None, "sam2", {"point": True}, {"crop": 256, "target": 80}, {}), runtime)
 
 
 @pytest.fixture
@@ -120,3 +120,22 @@ def test_the_crop_widens_with_speed_and_with_time_between_frames(tracker):
     still = crop_side(1 / 30, 0)
     assert crop_side(1 / 30, 40) > 1.2 * still
     assert crop_side(0.3, 0) > 1.3 * still
+
+
+@pytest.mark.parametrize("box", [TARGET, Box(0, 450, 14, 30), Box(200, 20, 300, 440)])
+def test_a_point_gives_the_whole_thing_under_it_whatever_its_size(tracker, box):
+    part = Box.around(*box.centre, box.w / 2, box.h / 2)
+    image = frame(red=[box, Box(560, 40, 60, 60)], green=[part])
+    assert tracker.box_at(image, box.centre).overlap(box) > 0.8
+
+
+@pytest.mark.parametrize("red", [TARGET, Box(0, 0, 640, 200)], ids=["nothing", "the sky"])
+def test_a_point_on_the_background_is_refused(tracker, red):
+    with pytest.raises(InputError, match="nothing there stands out"):
+        tracker.box_at(frame(red=[red]), (50, 50))
+
+
+def test_a_folder_without_the_point_graph_says_how_to_get_it(runtime):
+    tracker = Sam2(Model(None, "sam2", {}, {"crop": 256, "target": 80}, {}), runtime)
+    with pytest.raises(InputError, match="export sam2"):
+        tracker.box_at(frame(), TARGET.centre)

@@ -18,6 +18,7 @@ from tracker_ros.networks.sam2.network import load_sam
 from tracker_ros.runtime.cpu import CpuRuntime
 from tracker_ros.runtime.engine_builder import build_engine
 from tracker_ros.runtime.model import Model, cache_folder
+from tracker_ros.trackers.segmenter import Segmenter
 from tracker_ros.training.half_precision import to_half
 
 
@@ -25,7 +26,7 @@ def closed_loops(sam, images, box):
     window = box.window(3.5)
     crops, box = [Frame(image, 0).crop(window, 256) for image in images], box.to_crop(window, 256)
     ours = our_logits(CpuRuntime(Model.load("sam2")), crops, box)
-    return list(ours), list(stock_logits(sam, crops, box))
+    return list(ours), list(stock_logits(sam, crops, box.corners()[::2]))
 
 
 def assert_all_build(rtx):
@@ -47,6 +48,12 @@ def test_a_tiny_model_exports_to_where_the_tracker_finds_it_and_agrees(tmp_path,
     ours, theirs = closed_loops(load_sam(tmp_path / "tiny"), map(scene, walk(19)), START)
     for mine, stock in zip(ours, theirs, strict=True):
         assert np.linalg.norm(mine - stock) < 0.01 * np.linalg.norm(stock)
+    runtime, crop = CpuRuntime(Model.load("sam2")), scene(START, size=(256, 256))
+    runtime.run("describe", crop=crop[None])
+    masks = Segmenter(runtime).point(START.centre)
+    (stock,) = stock_logits(load_sam(tmp_path / "tiny"), [crop], [START.centre], [1])
+    mine = masks.logits[1 + np.argmax(masks.qualities[1:])]
+    assert np.linalg.norm(mine - stock) < 0.01 * np.linalg.norm(stock)
     first = tracker_ros.create("sam2", backend="cpu").init(scene(START), START)
     assert first.mask.shape == scene().shape[:2]
     assert_all_build(rtx)

@@ -8,12 +8,14 @@ from dataclasses import dataclass, field
 import cv2
 import numpy as np
 
+from tracker_ros.errors import InputError
 from tracker_ros.frame import NOMINAL_PERIOD, Frame
 from tracker_ros.geometry import Box
 from tracker_ros.mask import Mask
 from tracker_ros.runtime.base import Runtime
 from tracker_ros.runtime.model import Model
 from tracker_ros.trackers.base import Candidate, ShortTermTracker, TrackerState
+from tracker_ros.trackers.pointing import box_under
 from tracker_ros.trackers.rates import compounded
 from tracker_ros.trackers.search_crop import CropSettings, SearchCrop, padding_colour
 from tracker_ros.trackers.segmenter import Masks, Segmenter
@@ -70,6 +72,7 @@ class Sam2(ShortTermTracker[Sam2State]):
     def __init__(self, model: Model, runtime: Runtime) -> None:
         self._settings, self._runtime = model.settings_as(Sam2Settings), runtime
         self._crop, self._segmenter = SearchCrop(runtime, self._settings), Segmenter(runtime)
+        self._takes_points = "point" in model.graphs
         self._pointers_of: object = None
         """The crop and the bank whose object pointers are in the runtime's scratch."""
 
@@ -99,6 +102,20 @@ class Sam2(ShortTermTracker[Sam2State]):
         state.stretch = np.divide(box[2:], outline[2:]) ** share
         state.offset = share * np.subtract(box.centre, outline.centre) / outline[2:]
         return state
+
+    def box_at(self, frame: Frame, point: tuple[float, float]) -> Box:
+        if not self._takes_points:
+            raise InputError(
+                "this sam2 model was exported before it took points; "
+                "run `python -m tracker_ros export sam2 --replace`"
+            )
+
+        def segment(window: Box) -> Masks:
+            self._crop.show(frame, window, None)
+            place = Box(*point, 0, 0).to_crop(window, self._settings.crop)
+            return self._segmenter.point(place.centre)
+
+        return box_under(point, frame.bounds, segment, self._settings.least_side)
 
     def locate(
         self, state: Sam2State, frame: Frame, prior: Box, seconds: float = NOMINAL_PERIOD

@@ -13,7 +13,7 @@ from tracker_ros.runtime.state import State
 
 class Masks(NamedTuple):
     logits: np.ndarray
-    """`(4, H, W)`. The first answers a box; the other three are the candidates while tracking."""
+    """`(4, H, W)`. The first answers a box; the other three answer a point, or tracking."""
     qualities: np.ndarray
     """The IoU that the network predicts for each."""
     presence: float
@@ -32,6 +32,10 @@ class Segmenter:
     def prompt(self, box: Box) -> Masks:
         """Segments what is in a box given in the crop's pixels."""
         return _masks(self._runtime.run("prompt", corners=box.corners()[::2]))
+
+    def point(self, place: tuple[float, float]) -> Masks:
+        """Segments what is under one of the crop's pixels. The last three masks are the guesses."""
+        return _masks(self._runtime.run("point", place=[place]))
 
     def segment(self, bank: State, remembered: int) -> Masks:
         return _masks(self._runtime.run("locate", bank, remembered=[remembered]))

@@ -1,4 +1,4 @@
-"""SAM 2's four graphs: describe a crop, answer a box, find the target, remember a mask."""
+"""SAM 2's graphs: describe a crop, answer a box or a point, find the target, remember a mask."""
 
 from __future__ import annotations
 
@@ -88,6 +88,7 @@ class Sam2(nn.Module):
         return {
             "describe": Graph(self.describe, {"crop": crop}, as_state(*MAPS), exact=False),
             "prompt": Graph(self.prompt, {"corners": corners} | maps, ANSWER),
+            "point": Graph(self.point, {"place": torch.ones(1, 2)} | maps, ANSWER[:3]),
             "locate": Graph(self.locate, {"remembered": one} | bank | maps, ANSWER, exact=False),
             "learn": Graph(
                 self.learn, update | {"at16": maps["at16"]} | bank, as_state(*bank), exact=False
@@ -97,13 +98,11 @@ class Sam2(nn.Module):
     def describe(self, crop: Tensor) -> tuple[Tensor, ...]:
         return encode(self.sam, (as_rgb(crop) - self.mean) / self.spread, self.trunk_positions)
 
-    def prompt(self, corners: Tensor, at4: Tensor, at8: Tensor, at16: Tensor) -> tuple[Tensor, ...]:
-        encoder = self.sam.prompt_encoder
-        places = 2 * (corners + 0.5) / self.crop - 1
-        angles = 2 * torch.pi * places @ encoder.shared_embedding.positional_embedding
-        points = torch.cat([angles.sin(), angles.cos()], 1) + encoder.point_embed.weight[2:]
-        unconditioned = at16 + self.sam.no_memory_embedding.reshape(1, -1, 1, 1)
-        return self._decode(points, at4, at8, unconditioned)
+    def prompt(self, corners: Tensor, *maps: Tensor) -> tuple[Tensor, ...]:
+        return self._answer(corners, self.sam.prompt_encoder.point_embed.weight[2:], *maps)
+
+    def point(self, place: Tensor, *maps: Tensor) -> tuple[Tensor, ...]:
+        return self._answer(place, self.sam.prompt_encoder.point_embed.weight[1:2], *maps)[:3]
 
     def locate(
         self, remembered: Tensor, memories: Tensor, pointers: Tensor, *maps: Tensor
@@ -138,6 +137,16 @@ class Sam2(nn.Module):
             torch.cat([blend(bank[:1], new, is_first), new, blend(bank[2:], bank[1:-1], push)])
             for bank, new in ((memories, memory), (pointers, choice[None] @ offered))
         )
+
+    def _answer(
+        self, pixels: Tensor, kinds: Tensor, at4: Tensor, at8: Tensor, at16: Tensor
+    ) -> tuple[Tensor, ...]:
+        """`kinds` say whether each pixel is a box's corner or lies on the object."""
+        code = self.sam.prompt_encoder.shared_embedding.positional_embedding
+        angles = 2 * torch.pi * (2 * (pixels + 0.5) / self.crop - 1) @ code
+        points = torch.cat([angles.sin(), angles.cos()], 1) + kinds
+        unconditioned = at16 + self.sam.no_memory_embedding.reshape(1, -1, 1, 1)
+        return self._decode(points, at4, at8, unconditioned)
 
     def _decode(self, points: Tensor, at4: Tensor, at8: Tensor, at16: Tensor) -> tuple[Tensor, ...]:
         """Four masks, their predicted IoUs, the object score, and each mask's pointer."""
