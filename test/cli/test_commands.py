@@ -190,3 +190,6 @@ def test_bench_writes_a_table_and_the_same_as_json(tmp_path, capsys):
     assert times["crop"] + times["graph"] + times["rest"] == pytest.approx(times["mean"], abs=0.01)
     assert min(times["crop"], times["graph"], ours["peak_mb"]) > 0
     assert f"{times['median']:.2f}" in capsys.readouterr().out.split("480p cacf")[1].split()
+    (crowd,) = json.loads(out.read_text())["several_targets"]
+    assert (crowd["tracker"], crowd["targets"], crowd["tracked"]) == ("cacf", 8, 8)
+    assert crowd["mb_each"] < 10

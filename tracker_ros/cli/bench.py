@@ -5,16 +5,17 @@ from __future__ import annotations
 import argparse
 import json
 import platform
+from functools import partial
 from pathlib import Path
 
 import cv2
 from tqdm import tqdm
 
-from tracker_ros import Tracker, __version__
+from tracker_ros import MultiTracker, Tracker, __version__
 from tracker_ros.cli import options
 from tracker_ros.evaluation.benchmark import timing
 from tracker_ros.evaluation.benchmark.clip import SIZES, Clip
-from tracker_ros.evaluation.benchmark.table import format_table, with_ratios
+from tracker_ros.evaluation.benchmark.table import format_crowds, format_table, with_ratios
 from tracker_ros.evaluation.peers import NANOTRACKS, installed_peers
 from tracker_ros.files.writing import replacing
 from tracker_ros.trackers.registry import EXPORTED, TRACKERS
@@ -44,13 +45,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     options.protect(args, [], [args.out])
-    with replacing(args.out) as partial:
-        partial.write_text(json.dumps(_measure(args), indent=2) + "\n")
+    with replacing(args.out) as file:
+        file.write_text(json.dumps(_measure(args), indent=2) + "\n")
     print(f"Wrote {args.out}")
 
 
 def _measure(args: argparse.Namespace) -> dict[str, object]:
-    from tracker_ros.evaluation.benchmark.footprint import footprint  # It needs a Unix.
+    # These need a Unix.
+    from tracker_ros.evaluation.benchmark.crowd import crowd_cost
+    from tracker_ros.evaluation.benchmark.footprint import footprint
 
     args.lost_timeout = 0  # A tracker that has stopped would seem very fast.
     shipped = [name for name in TRACKERS if name not in EXPORTED]
@@ -73,6 +76,15 @@ def _measure(args: argparse.Namespace) -> dict[str, object]:
     references = [name for name in NANOTRACKS if name in names]
     rows = with_ratios(rows, references or ["csrt" if "csrt" in names else names[0]])
     print(format_table(rows))
+    chosen = options.tracker_options(args)
+    crowds = [
+        {"tracker": name}
+        | crowd_cost(partial(MultiTracker, name, **chosen), args.frames, args.threads)
+        for name in tqdm(makers, "several targets", disable=None, leave=False)
+        if name in TRACKERS
+    ]
+    if crowds:
+        print(f"\n{format_crowds(crowds)}")
     setup = {"version": __version__, "opencv": cv2.__version__, "machine": platform.machine()}
     setup |= {"threads": args.threads, "zoom": args.zoom}
-    return setup | {"results": rows}
+    return setup | {"results": rows, "several_targets": crowds}

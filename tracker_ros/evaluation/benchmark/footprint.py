@@ -9,6 +9,8 @@ import sys
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from typing import TypeVar
 
 import cv2
 
@@ -16,19 +18,28 @@ from tracker_ros import Tracker
 from tracker_ros.evaluation.benchmark.clip import Clip
 from tracker_ros.evaluation.peers import Peer
 
+Figures = TypeVar("Figures")
 FRAMES = 5
 MAXRSS_UNIT = 1 if sys.platform == "darwin" else 1024
 
 
 def footprint(make: Callable[[], Tracker | Peer], clip: Clip, threads: int) -> dict[str, float]:
+    return in_own_process(partial(_measure, make, clip), threads)
+
+
+def in_own_process(measure: Callable[[], Figures], threads: int) -> Figures:
     # A spawned process would inherit this one's peak; a fork of a fresh server does not.
-    with ProcessPoolExecutor(1, multiprocessing.get_context("forkserver")) as pool:
-        return pool.submit(_measure, make, clip, threads).result()
+    context = multiprocessing.get_context("forkserver")
+    with ProcessPoolExecutor(1, context, _prepare, (threads,)) as pool:
+        return pool.submit(measure).result()
 
 
-def _measure(make: Callable[[], Tracker | Peer], clip: Clip, threads: int) -> dict[str, float]:
+def _prepare(threads: int) -> None:
     logging.disable()
     cv2.setNumThreads(threads)
+
+
+def _measure(make: Callable[[], Tracker | Peer], clip: Clip) -> dict[str, float]:
     first, started = clip.image(0), time.perf_counter()
     tracker = make()
     tracker.init(first, clip.box(0))

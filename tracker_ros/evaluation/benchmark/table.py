@@ -1,4 +1,4 @@
-"""The table that `bench` prints."""
+"""The tables that `bench` prints."""
 
 from __future__ import annotations
 
@@ -36,6 +36,19 @@ def format_table(rows: list[dict[str, Any]]) -> str:
         figures += [*row["mean_over"].values(), row["start_s"]]
         cells = ["-" if figure is None else f"{figure:.2f}" for figure in figures]
         lines.append([f"{row['size']} {row['tracker']}", *cells, str(row["peak_mb"])])
+    return _aligned(lines)
+
+
+def format_crowds(rows: list[dict[str, Any]]) -> str:
+    names = {"tracked": "tracked", "over_one": "time / one", "mb_each": "MB each"}
+    lines = [[f"{rows[0]['targets']} targets", *names.values()]]
+    for row in rows:
+        cells = ["-" if row[name] is None else f"{row[name]:.1f}" for name in names]
+        lines.append([row["tracker"], *cells])
+    return _aligned(lines)
+
+
+def _aligned(lines: list[list[str]]) -> str:
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     return "\n".join(
         "  ".join([label.ljust(widths[0]), *map(str.rjust, cells, widths[1:])])
