@@ -36,16 +36,16 @@ from tracker_ros.node.tracker_node import TrackerNode
 
 def time_calls(owner, name):
     function, spans = getattr(owner, name), []
-    def timed(*args):
+    def timed(*args, **options):
         entered = time.monotonic()
-        result = function(*args)
+        result = function(*args, **options)
         spans.append([entered, time.monotonic()])
         return result
     setattr(owner, name, timed)
     atexit.register(lambda: print("spans", name, spans))
 
 time_calls(TrackerNode, "_on_image")
-time_calls(tracker_ros.Tracker, "update")
+time_calls(tracker_ros.MultiTracker, "update")
 time_calls(Reporter, "_publish_answer")
 """
 

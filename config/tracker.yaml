@@ -9,6 +9,11 @@
     image_transport: raw
     reliability: auto
     autostart: true
+    max_targets: 1
+    primary_target: 0
+    follow_class: ""
+    min_detection_score: 0.3
+    target_file: ""
     lost_threshold: 0.3
     lost_timeout: 60.0
     reacquire: anywhere

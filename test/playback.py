@@ -3,32 +3,54 @@
 import numpy as np
 from drawn import START, encode
 
-from tracker_ros import Result
-from tracker_ros.pipeline.outputs import Answer, Event
+from tracker_ros import InputError, Result
+from tracker_ros.longterm.multi_tracker import Target
+from tracker_ros.pipeline.outputs import Answer, Event, Overview
 from tracker_ros.pipeline.stream import Pipeline
 
 BLANK = encode(np.zeros((320, 480, 3), np.uint8))
 
 
 class ScriptedTracker:
-    """Gives its first box for as long as `is_visible`."""
+    """Gives each target's first box for as long as `is_visible`."""
 
     def __init__(self):
-        self.state, self.is_visible = "idle", True
+        self.is_visible, self.boxes, self.targets, self.detected = True, {}, {}, []
 
-    def init(self, frame, box):
-        self.state, self._box = "tracking", box
-        return Result(box, 1.0)
+    @property
+    def ids(self):
+        return list(self.targets)
 
-    def update(self, frame):
-        if not self.is_visible:
-            return self.lose("hidden")
-        self.state = "tracking"
-        return Result(self._box, 0.9)
+    def target(self, key):
+        return self.targets[key]
 
-    def lose(self, reason):
-        self.state = "lost"
-        return Result(None, 0.0, reason=reason)
+    def add(self, frame, box):
+        key = len(self.boxes) + 1
+        self.boxes[key], self.targets[key] = box, Target("tracking", Result(box, 1.0), None, None)
+        return key
+
+    def update(self, frame, only):
+        for key in only:
+            self.targets[key] = Target("tracking", Result(self.boxes[key], 0.9), None, None)
+            if not self.is_visible:
+                self.lose(key, "hidden")
+        return {key: self.targets[key].result for key in only}
+
+    def correct(self, box, stamp):
+        seen = {key: target.result.box for key, target in self.targets.items()}
+        return next((key for key, own in seen.items() if own and own.overlap(box) > 0.5), None)
+
+    def detect(self, detections, stamp):
+        self.detected.append((detections, stamp))
+
+    def box_at(self, frame, point):
+        raise InputError("there is no mask")
+
+    def lose(self, key, reason):
+        self.targets[key] = Target("lost", Result(None, 0.0, reason=reason), None, None)
+
+    def remove(self, key):
+        del self.targets[key]
 
 
 class Playback:
@@ -41,18 +63,21 @@ class Playback:
             "lost_threshold": 0.3,
             "lost_timeout": 60.0,
             "reacquire": "anywhere",
+            "min_detection_score": 0.3,
+            "max_targets": 1,
+            "primary_target": 0,
         }
         self.settings |= settings
         self.pipeline = Pipeline(self.settings, lambda: self.now)
         self.meanwhile, self.tracked_times, self._outputs = lambda: None, [], []
-        for name in ("init", "update"):
+        for name in ("add", "update"):
             setattr(self.tracker, name, self._interrupted(getattr(self.tracker, name)))
 
     def _interrupted(self, method):
-        def call(frame, *args):
+        def call(frame, *args, **options):
             self.tracked_times.append(frame.stamp)
             self.meanwhile()
-            return method(frame, *args)
+            return method(frame, *args, **options)
 
         return call
 
@@ -66,6 +91,11 @@ class Playback:
 
     def step(self):
         return self.pipeline.step(self.tracker)
+
+    def run(self):
+        while self.step():
+            pass
+        return self
 
     def begin(self):
         self.send()
@@ -82,6 +112,10 @@ class Playback:
     @property
     def answers(self):
         return [output for output in self.outputs if isinstance(output, Answer)]
+
+    @property
+    def overviews(self):
+        return [output for output in self.outputs if isinstance(output, Overview)]
 
     @property
     def events(self):

@@ -49,7 +49,7 @@ def test_parameters_change_while_running_or_say_why_not(start):
     assert "unconfigured" in rig.set("tracker", "cacf").reason
     assert not rig.set("lost_threshold", 2.0).successful
     assert rig.set("init_box", [100.0, 150.0, 56.0, 56.0]).successful
-    assert rig.wait_for_event("initialized", 2)["target_id"] == "2"
+    assert rig.wait_for_event("initialized", 2)["target_id"] == "1"
 
     assert rig.set("lost_threshold", 0).successful
     assert all(rig.step(scene()) for _ in range(6))

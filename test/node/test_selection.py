@@ -10,12 +10,15 @@ import numpy as np
 import pytest
 from drawn import START, scene, walk
 from geometry_msgs.msg import Point, PointStamped
+from rig import header
 from sensor_msgs.msg import Image
+from std_msgs.msg import Header
 from visualization_msgs.msg import InteractiveMarkerFeedback as Feedback
 from visualization_msgs.msg import InteractiveMarkerUpdate
 from visualization_msgs.srv import GetInteractiveMarkers
 
 from tracker_ros import Box
+from tracker_ros.pipeline.inputs import STILL_TOPIC
 
 TOP_LEFT, _, BOTTOM_RIGHT, _ = START.corners()
 
@@ -92,7 +95,7 @@ def test_every_gesture_on_the_still(start):
     rig.wait(lambda: rig.step(scene(START)) and stills() == 2)
     numbers = [viewer.initial.sequence_number, *(update.seq_num for update in viewer.updates)]
     assert set(np.diff(numbers)) == {1}
-    assert {marker.name for marker in viewer.initial.markers} == {"refresh", "stop"}
+    assert {marker.name for marker in viewer.initial.markers} == {"refresh", "mode", "stop"}
 
 
 @pytest.mark.parametrize("is_stamped", [True, False])
@@ -107,6 +110,20 @@ def test_a_box_drawn_15_s_later_catches_a_target_that_has_moved(start, is_stampe
     answers = [rig.step(scene(box), None if is_stamped else 0) for _ in range(15)]
     assert answers[-1]
     assert all(answer.overlap(box) > 0.6 for answer in answers if answer)
+
+
+def test_one_click_on_the_still_sends_a_point_with_the_stills_header(start):
+    rig = start()
+    points, stills = rig.listen(PointStamped, "init_point"), rig.listen(Header, STILL_TOPIC)
+    rig.wait(lambda: rig.node.count_publishers(STILL_TOPIC))
+    viewer = Viewer(rig)
+    viewer.gesture("mode")
+    viewer.gesture("still", START.centre)
+    assert "no detection is under the point" in rig.wait_for_event("rejected")["reason"]
+    rig.wait(lambda: points and stills)
+    assert (points[0].point.x, points[0].point.y) == pytest.approx(START.centre, abs=0.1)
+    assert points[0].header == stills[0] == header(rig.seconds)
+    assert viewer.updates[-1].markers[0].controls[0].markers[1].text == "One click"
 
 
 def test_two_clicks_in_rqt_image_view(start):
@@ -161,6 +178,9 @@ def test_select_takes_a_slow_drag_over_a_moving_target(start, xdotool):
         xdotool("mousemove 156 206 mouseup 1")
         assert_initialized(rig, 1)
         assert [rig.step(scene(box)) for _ in range(10)][-1].overlap(box) > 0.6
+        points = rig.listen(PointStamped, "init_point")
+        rig.wait(lambda: xdotool("mousemove 30 40 click 1") or rig.pause(0.3) or points)
+        assert (points[0].point.x, points[0].point.y) == (30, 40)
         xdotool("click 3")
         rig.wait_for_event("stopped")
         window.send_signal(signal.SIGINT)

@@ -19,13 +19,13 @@ from tracker_ros.evaluation.sequences import find_sequences
 
 
 def patched(method, prelude):
-    """Code for the node's process that runs `prelude` before each call of a Tracker's method."""
+    """Code for the node's process that runs `prelude` before each call of a tracker's method."""
     return (
         "import time, tracker_ros\n"
-        f"original = tracker_ros.Tracker.{method}\n"
+        f"original = tracker_ros.MultiTracker.{method}\n"
         f"def wrapped(self, *args, **kwargs):\n    {prelude}\n"
         "    return original(self, *args, **kwargs)\n"
-        f"tracker_ros.Tracker.{method} = wrapped"
+        f"tracker_ros.MultiTracker.{method} = wrapped"
     )
 
 

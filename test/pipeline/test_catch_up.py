@@ -38,7 +38,7 @@ def catch_up(step_seconds, tracker=None, speed=1):
 
 @pytest.mark.parametrize(("step_seconds", "within"), [(0.05, 0.7), (0.3, 2), (0.6, 7)])
 def test_no_stride_loses_the_target_and_only_the_present_is_answered(step_seconds, within):
-    with closing(tracker_ros.create("cacf", backend="cpu")) as tracker:
+    with closing(tracker_ros.MultiTracker("cacf", backend="cpu")) as tracker:
         play, seconds = catch_up(step_seconds, tracker)
     assert np.diff(play.tracked_times).max() < GAP_SECONDS
     assert play.story == ["initialized"]
@@ -50,7 +50,7 @@ def test_no_stride_loses_the_target_and_only_the_present_is_answered(step_second
 
 @pytest.mark.parametrize("step_seconds", [0.7, 0.8, 0.95])
 def test_a_slow_tracker_reaches_the_present_without_a_break(step_seconds):
-    with closing(tracker_ros.create("cacf", backend="cpu")) as tracker:
+    with closing(tracker_ros.MultiTracker("cacf", backend="cpu")) as tracker:
         play, seconds = catch_up(step_seconds, tracker)
     frames = [Frame(scene(), time) for time in play.tracked_times]
     timeline = Timeline(frames[0])

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from playback import Playback
 
-from tracker_ros import Box, InputError, Result
-from tracker_ros.pipeline.outputs import Answer, BadImage, Event
+from tracker_ros import Box, InputError
+from tracker_ros.pipeline.outputs import Answer, BadImage, Event, Overview
 from tracker_ros.pipeline.requests import MOST_WAITING
 
 OTHER = Box(300, 40, 50, 50)
@@ -36,11 +36,11 @@ def test_the_newest_image_is_taken_and_the_settings_are_current():
 
 def test_the_trackers_state_decides_about_a_loss_and_not_its_box():
     play = Playback().begin()
-    play.tracker.update = lambda frame: Result(None, 0.0)
+    play.tracker.boxes[1] = None
     play.send()
     play.step()
     assert play.answers[-1].result.box is None
-    assert (play.story, play.pipeline.state) == (["initialized"], "tracking")
+    assert (play.story, play.pipeline.status.state) == (["initialized"], "tracking")
 
 
 def test_a_silent_camera_withdraws_the_box_once_and_the_tracker_is_told():
@@ -53,7 +53,7 @@ def test_a_silent_camera_withdraws_the_box_once_and_the_tracker_is_told():
     first, withdrawal = play.answers
     assert (withdrawal.capture, withdrawal.result.box) == (first.capture, None)
     states = []
-    play.meanwhile = lambda: states.append(play.tracker.state)
+    play.meanwhile = lambda: states.append(play.tracker.target(1).state)
     play.send()
     play.step()
     assert states == ["lost"]
@@ -126,10 +126,10 @@ def test_a_flood_of_boxes_spares_the_one_that_is_starting():
 def test_a_box_that_the_tracker_refuses_leaves_the_target_and_the_older_box():
     play = Playback().begin()
     play.pipeline.submit(OTHER)
-    play.pipeline.submit(START)
+    play.pipeline.submit(OTHER.shifted(0, 100))
     play.meanwhile = raising(InputError("nothing there"))
     play.step()
-    assert (play.story[1:], play.pipeline.state) == (["rejected: nothing there"], "tracking")
+    assert (play.story[1:], play.pipeline.status.state) == (["rejected: nothing there"], "tracking")
     play.meanwhile = lambda: None
     play.step()
     assert (play.answers[-1].result.box, play.answers[-1].target_id) == (OTHER, 2)
@@ -140,12 +140,13 @@ def test_nothing_follows_a_stop_that_comes_while_the_tracker_works(is_starting):
     play = Playback().begin()
     play.send()
     if is_starting:
+        play.step()
         play.pipeline.submit(OTHER)
     play.meanwhile = lambda: play.pipeline.stop("enough")
     play.step()
     cancelled = ["rejected: a stop came before it started: enough"] * is_starting
     assert play.story == ["initialized", *cancelled, "stopped: enough"]
-    assert play.outputs[-1] is play.events[-1]
+    assert play.outputs[-2:] == [play.events[-1], Overview(play.answers[-1].capture, {})]
     play.send()
     assert not play.step()
 
@@ -162,7 +163,7 @@ def test_a_box_on_an_undecodable_image_takes_another_unless_it_names_that_one(is
     assert (event.name, event.capture) == ("rejected" if is_stamped else "initialized", good)
 
 
-def test_a_failure_loses_the_target_and_a_failed_start_drops_it():
+def test_a_failure_loses_the_target_and_a_failed_start_keeps_it():
     play = Playback().begin()
     play.meanwhile = raising(RuntimeError("fire"))
     play.send()
@@ -171,7 +172,8 @@ def test_a_failure_loses_the_target_and_a_failed_start_drops_it():
     play.step()
     reason = play.pipeline.failure
     assert "fire" in reason
-    assert play.story[1:] == [f"{name}: {reason}" for name in ("lost", "rejected", "stopped")]
+    assert play.story[1:] == [f"{name}: {reason}" for name in ("lost", "rejected")]
+    assert play.pipeline.status.states == {1: "lost"}
 
 
 def test_images_are_taken_while_the_tracker_works():
@@ -194,6 +196,7 @@ ACTIONS = {
     "bad image": lambda play: play.send(UNDECODABLE),
     "silence": lambda play: play.wait(1.5),
     "box": lambda play: play.pipeline.submit(START),
+    "box, other": lambda play: play.pipeline.submit(OTHER),
     "box, old": lambda play: play.pipeline.submit(START, round((99.7 + play.now) * 1e9)),
     "box, early": lambda play: play.pipeline.submit(START, round((100.2 + play.now) * 1e9)),
     "box, outside": lambda play: play.pipeline.submit(Box(900, 0, 9, 9)),

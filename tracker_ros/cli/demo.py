@@ -9,11 +9,11 @@ from pathlib import Path
 
 import numpy as np
 
-from tracker_ros import Box, InputError
+from tracker_ros import Box, InputError, Result
 from tracker_ros.cli import options
 from tracker_ros.frame import Frame
 from tracker_ros.media import scenes
-from tracker_ros.media.drawing import draw_result
+from tracker_ros.media.drawing import draw_targets
 from tracker_ros.media.source import DEFAULT_FPS, Source
 from tracker_ros.media.video import open_recording, whole_bgr
 from tracker_ros.media.video_writer import VideoWriter
@@ -67,5 +67,5 @@ def _annotate(
     box, index = None, 0
     for index, image in enumerate(clip):
         box = answers.get(index, box)
-        writer.write(draw_result(Frame(image, 0.0), box, None, "tracking" if box else "lost"))
+        writer.write(draw_targets(Frame(image, 0.0), {1: Result(box, 0.0)}))
     return index + 1

@@ -1,4 +1,4 @@
-"""Choose a running node's target by dragging a box over the live camera topic."""
+"""Choose a running node's target with a drag or a click on the live camera topic."""
 
 from __future__ import annotations
 

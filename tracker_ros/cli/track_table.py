@@ -1,39 +1,67 @@
-"""The table of boxes that `track` writes."""
+"""The texts that `track` writes: a table of boxes, and the evidence behind them."""
 
 from __future__ import annotations
 
 import csv
+import json
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
-from tracker_ros import Result
+from tracker_ros.cli.track_rows import Row
 from tracker_ros.files.writing import replacing
+from tracker_ros.longterm.multi_tracker import Target
+from tracker_ros.pipeline.report import NO_BOX
 
-COLUMNS = ("frame", "time", "x", "y", "w", "h", "score", "event")
+COLUMNS = ("frame", "time", "x", "y", "w", "h", "score", "event", "id")
 
 
 class Table:
-    def __init__(self, output: TextIO) -> None:
-        self.is_on_screen = output.isatty()
-        self._output, self._rows = output, csv.writer(output, lineterminator="\n")
-        self._header = [COLUMNS]
+    """A line for each target of a frame, and an empty one for a frame with none."""
 
-    def add(self, number: int, stamp: float, result: Result) -> None:
-        box = [f"{value:.2f}" for value in result.box] if result.box else [""] * 4
-        row = [number, f"{stamp:.3f}", *box, f"{result.score:.3f}", result.event or ""]
-        self._rows.writerows([*self._header, row])
+    def __init__(self, output: TextIO, has_ids: bool) -> None:
+        self._output, self._lines = output, csv.writer(output, lineterminator="\n")
+        self._width, self._header = len(COLUMNS) - (not has_ids), [COLUMNS]
+
+    def add(self, row: Row) -> None:
+        lines: list[Any] = [*self._header]
+        for key in sorted({*row.targets, *(event["id"] for event in row.events)}) or [0]:
+            result = row.targets[key].result if key in row.targets else NO_BOX
+            box = [f"{value:.2f}" for value in result.box] if result.box else [""] * 4
+            events = " ".join(event["event"] for event in row.events if event["id"] == key)
+            score = f"{result.score:.3f}"
+            lines.append([row.number, f"{row.stamp:.3f}", *box, score, events, key or ""])
+        self._lines.writerows(line[: self._width] for line in lines)
         self._header = []
         self._output.flush()  # A pipe gets each box when it is found, and a full disk shows now.
 
 
+def evidence_line(row: Row) -> str:
+    targets = [{"id": key, **_described(target)} for key, target in row.targets.items()]
+    record = {"frame": row.number, "time": row.stamp, "targets": targets, "events": row.events}
+    return json.dumps(record, default=float) + "\n"
+
+
+def _described(target: Target) -> dict[str, Any]:
+    result, judged = target.result, target.judgement
+    described = {"state": target.state, "box": result.box, "score": result.score}
+    return described | {
+        "class": target.label,
+        "candidate": judged and judged.box,
+        "evidence": judged and judged.evidence._asdict(),
+        "decision": judged
+        and {"is_lost": bool(judged.phase.is_lost)}
+        | {"score": judged.phase.score, "unsmoothed": judged.phase.latest},
+    }
+
+
 @contextmanager
-def open_table(path: Path | None) -> Iterator[Table]:
-    """On standard output if there is no `path`."""
+def open_text(path: Path | None) -> Iterator[TextIO]:
+    """Standard output if there is no `path`."""
     if path is None:
-        yield Table(sys.stdout)
+        yield sys.stdout
         return
     with replacing(path) as partial, partial.open("w", newline="") as output:
-        yield Table(output)
+        yield output

@@ -1,18 +1,34 @@
-"""Reads a camera topic from a rosbag2 recording, sqlite3 or mcap, without ROS."""
+"""Reads a camera topic, and others beside it, from a rosbag2 recording, without ROS."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from tracker_ros.errors import InputError, TrackerError
+from tracker_ros.errors import InputError
 from tracker_ros.media import bag_files
+from tracker_ros.media.bag_types import MessageTypes
 from tracker_ros.media.frame_names import list_images
 from tracker_ros.media.source import Numbered, Source
 
 IMAGE_TYPES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
+IMAGE = "image"
+
+
+class Recorded(NamedTuple):
+    role: str
+    number: int
+    """Of this image, or of the next."""
+    seconds: float
+    """When it was recorded."""
+    message: Any
+
+    @property
+    def stamp(self) -> float:
+        stamp = self.message.header.stamp
+        return float(stamp.sec + stamp.nanosec / 1e9 or self.seconds)
 
 
 def is_bag(path: Path) -> bool:
@@ -35,8 +51,7 @@ class Bag(Source):
         super().__init__(path)
         if path.suffix == ".bag" and path.is_file():
             raise InputError(f"{path} is a ROS 1 bag; convert it with `rosbags-convert`")
-        typesys = bag_files.library("rosbags.typesys")
-        self._types = typesys.get_typestore(typesys.Stores.ROS2_HUMBLE)
+        self._types = MessageTypes()
         with ExitStack() as cleanup:
             readers = self._open(bag_files.storage_files(path), cleanup)
             cameras = {
@@ -45,12 +60,14 @@ class Bag(Source):
             }
             topic = self._choose({c.topic for own in cameras.values() for c in own}, topic)
             self._parts = [
-                (name, readers[name], chosen)
+                (name, readers[name], [c for c in own if c.topic == topic])
                 for name, own in cameras.items()
-                if (chosen := [c for c in own if c.topic == topic])
             ]
+            used = [c for reader in readers.values() for c in reader.connections if c.msgcount]
+            self.topics: dict[str, str] = {c.topic: c.msgtype for c in used}
+            """The type of each that has a message."""
             self.length = sum(c.msgcount for *_, chosen in self._parts for c in chosen)
-            if seconds := sum(reader.duration for _, reader, _ in self._parts) / 1e9:
+            if seconds := sum(reader.duration for _, reader, own in self._parts if own) / 1e9:
                 self.fps = min(max((self.length - 1) / seconds, 1), 240)
             self._cleanup = cleanup.pop_all()
 
@@ -79,25 +96,38 @@ class Bag(Source):
             )
         return chosen[0]
 
-    def _read(self) -> Iterator[Numbered]:
+    def messages(self, roles: Mapping[str, str]) -> Iterator[Recorded]:
+        """The images and the topics that have a role, in the order of recording."""
         with self._cleanup:
-            for number, (kind, recorded, data) in self._messages():
+            for role, number, (connection, recorded, data) in self._serialised(roles):
+                self._types.learn(connection)
                 try:
-                    message = self._deserialised(kind, data)
-                    stamp = message.header.stamp
-                    seconds = stamp.sec + stamp.nanosec / 1e9 or recorded / 1e9
-                    yield number, self._from_message(message, seconds)
+                    message = self._types.deserialised(connection.msgtype, data)
                 except InputError as error:
-                    self.faults.append(f"image {number}: {error}")
+                    place = "" if role == IMAGE else f"{connection.topic} before "
+                    self.faults.append(f"{place}image {number}: {error}")
+                    continue
+                if role == IMAGE:  # Like rclpy's, and unlike an array, it compares as a whole.
+                    message.data = memoryview(message.data)
+                yield Recorded(role, number, recorded / 1e9, message)
 
-    def _messages(self) -> Iterator[tuple[int, tuple[str, int, bytes]]]:
-        first = 0
-        for name, reader, connections in self._parts:
-            count, declared, cause = 0, sum(c.msgcount for c in connections), ""
+    def _read(self) -> Iterator[Numbered]:
+        for image in self.messages({}):
             try:
-                for connection, recorded, data in reader.messages(connections):
-                    yield first + count, (connection.msgtype, recorded, data)
-                    count += 1
+                yield image.number, self._from_message(image.message, image.stamp)
+            except InputError as error:
+                self.faults.append(f"image {image.number}: {error}")
+
+    def _serialised(self, roles: Mapping[str, str]) -> Iterator[tuple[str, int, Any]]:
+        first = 0
+        for name, reader, cameras in self._parts:
+            others = [c for c in reader.connections if c.topic in roles]
+            count, declared, cause = 0, sum(c.msgcount for c in cameras), ""
+            try:
+                for row in reader.messages(cameras + others) if cameras or others else ():
+                    role = roles.get(row[0].topic, IMAGE)
+                    yield role, first + count, row
+                    count += role == IMAGE
             except Exception as error:  # A damaged file raises whatever its parser trips over.
                 cause = f" ({error})"
             if cause or count < declared:
@@ -105,11 +135,3 @@ class Bag(Source):
                     f"the bag's file {name} is damaged after {count} of {declared} images{cause}"
                 )
             first += max(count, declared)
-
-    def _deserialised(self, kind: str, data: bytes) -> Any:
-        try:
-            return self._types.deserialize_cdr(bag_files.unpacked(data), kind)
-        except TrackerError:
-            raise
-        except Exception as error:
-            raise InputError(f"the message is damaged ({error})") from None

@@ -18,7 +18,11 @@ SMALLEST_DRAG = 3
 
 class RubberBand:
     def __init__(
-        self, title: str, on_box: Callable[[Box], None], on_press: Callable[[], None] = lambda: None
+        self,
+        title: str,
+        on_box: Callable[[Box], None],
+        on_press: Callable[[], None] = lambda: None,
+        on_click: Callable[[tuple[float, float]], None] = lambda _: None,
     ) -> None:
         try:
             import tkinter
@@ -32,7 +36,7 @@ class RubberBand:
         self.root.resizable(False, False)
         self.root.bind("<Escape>", lambda _: self.root.quit())
         self.root.protocol("WM_DELETE_WINDOW", self.root.quit)
-        self._on_box, self._on_press = on_box, on_press
+        self._on_box, self._on_press, self._on_click = on_box, on_press, on_click
         self._picture = tkinter.PhotoImage()
         self._canvas = canvas = tkinter.Canvas(
             background="black", highlightthickness=0, cursor="cross"
@@ -79,6 +83,8 @@ class RubberBand:
             box = Box.bounding([start, (event.x, event.y)])
             if min(box.w, box.h) >= SMALLEST_DRAG:
                 self._on_box(box.rescaled(1 / self._scale[0], 1 / self._scale[1]))
+            elif max(box.w, box.h) < SMALLEST_DRAG:
+                self._on_click((start[0] / self._scale[0], start[1] / self._scale[1]))
 
 
 def ask_for_box(frame: Frame) -> Box:

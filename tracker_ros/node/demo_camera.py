@@ -27,9 +27,8 @@ from tracker_ros.node.plumbing import (
     EVENT_QOS,
     box_message,
     image_message,
-    nanoseconds,
-    polygon_box,
 )
+from tracker_ros.pipeline.messages import nanoseconds, polygon_box
 
 START_SECONDS = 900.0
 """Long enough for a first engine build on a Jetson."""

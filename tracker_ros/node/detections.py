@@ -1,48 +1,80 @@
-"""Speaks `vision_msgs`, where it is installed: `target_detections` and `init_detection`."""
+"""Speaks `vision_msgs` and `yolo_msgs`, where they are installed."""
 
 from __future__ import annotations
 
-import math
+from collections.abc import Callable
+from typing import Any
 
+import numpy as np
+from geometry_msgs.msg import Point
 from rclpy.node import Node
+from rclpy.serialization import deserialize_message
 
-from tracker_ros import Box, Result
-from tracker_ros.geometry import parse_box
+from tracker_ros import Box, InputError
+from tracker_ros.node.plumbing import xyz_fields
+from tracker_ros.node.subscriptions import MatchingSubscription
 from tracker_ros.pipeline.history import Capture
+from tracker_ros.pipeline.messages import check_count, serialised_count
+from tracker_ros.pipeline.outputs import Overview
 
 try:
     from vision_msgs import msg as vision_msgs
 except ImportError:
     vision_msgs = None
+try:
+    from yolo_msgs import msg as yolo_msgs  # type: ignore[import-not-found]
+except ImportError:
+    yolo_msgs = None
+
+
+def subscribe_to_detections(
+    node: Node, callback: Callable[[Any], None], refuse: Callable[[str], None]
+) -> MatchingSubscription | None:
+    """In the type that the detector publishes."""
+    kinds = [vision_msgs.Detection2DArray] if vision_msgs else []
+    kinds += [yolo_msgs.DetectionArray] if yolo_msgs else []
+    if not kinds:
+        return None
+
+    def on_bytes(data: bytes) -> None:
+        try:  # Making objects of thousands would keep the camera waiting for seconds.
+            check_count(serialised_count(data))
+        except InputError as error:
+            refuse(str(error))
+        else:
+            callback(deserialize_message(data, subscription.kind))
+
+    subscription = MatchingSubscription(
+        node, kinds[0], "detections", on_bytes, other_kinds=kinds[1:], raw=True
+    )
+    return subscription
 
 
 class DetectionPublisher:
-    def __init__(self, node: Node) -> None:
+    """`locate` gives a box's place in metres, if that is known."""
+
+    def __init__(self, node: Node, locate: Callable[[Box, Capture], np.ndarray | None]) -> None:
+        self._locate = locate
         self._publisher = node.create_publisher(
             vision_msgs.Detection2DArray, "target_detections", 10
         )
 
-    def __call__(self, capture: Capture, result: Result, target_id: int) -> None:
+    def __call__(self, overview: Overview) -> None:
         if not self._publisher.get_subscription_count():
             return
-        message = vision_msgs.Detection2DArray(header=capture.message.header)
-        if box := result.box:
-            detection = vision_msgs.Detection2D(header=message.header, id=str(target_id))
-            detection.bbox.center.position.x, detection.bbox.center.position.y = map(
-                float, box.centre
-            )
+        header, detections = overview.capture.message.header, []
+        for target_id, target in overview.targets.items():
+            if not (box := target.result.box):
+                continue
+            detection = vision_msgs.Detection2D(header=header, id=str(target_id))
+            centre = detection.bbox.center.position
+            centre.x, centre.y = map(float, box.centre)
             detection.bbox.size_x, detection.bbox.size_y = float(box.w), float(box.h)
             guess = vision_msgs.ObjectHypothesisWithPose()
-            guess.hypothesis.class_id, guess.hypothesis.score = "target", float(result.score)
+            guess.hypothesis.class_id = target.label or "target"
+            guess.hypothesis.score = float(target.result.score)
+            if (place := self._locate(box, overview.capture)) is not None:
+                guess.pose.pose.position = Point(**xyz_fields(place))
             detection.results = [guess]
-            message.detections = [detection]
-        self._publisher.publish(message)
-
-
-def detection_box(detection: vision_msgs.Detection2D) -> Box:
-    """The upright box round a detection's, which may be rotated."""
-    bbox = detection.bbox
-    _, _, w, h = parse_box((bbox.center.theta, 0, bbox.size_x, bbox.size_y))
-    cos, sin = abs(math.cos(bbox.center.theta)), abs(math.sin(bbox.center.theta))
-    centre = bbox.center.position
-    return parse_box(Box.around(centre.x, centre.y, w * cos + h * sin, w * sin + h * cos))
+            detections.append(detection)
+        self._publisher.publish(vision_msgs.Detection2DArray(header=header, detections=detections))

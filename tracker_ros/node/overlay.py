@@ -12,11 +12,10 @@ import numpy as np
 from rclpy.node import Node
 from sensor_msgs.msg import CompressedImage, Image
 
-from tracker_ros import Result
 from tracker_ros.camera.encodings import Decoder
-from tracker_ros.media.drawing import draw_result
+from tracker_ros.media.drawing import draw_targets
 from tracker_ros.node.plumbing import image_message, jpeg_message
-from tracker_ros.pipeline.history import Capture
+from tracker_ros.pipeline.outputs import Overview
 
 
 class Overlay:
@@ -29,15 +28,14 @@ class Overlay:
             (node.create_publisher(Image, "target_image", 1), image_message),
             (node.create_publisher(CompressedImage, compressed, 1), jpeg_message),
         )
-        self._latest: tuple[Capture, Result | None] | None = None
+        self._latest: Overview | None = None
         self._offered, self._closing = threading.Event(), threading.Event()
         self._thread = threading.Thread(target=self._run, daemon=True)
         self._thread.start()
 
-    def __call__(self, capture: Capture, result: Result | None, _target_id: int = 0) -> None:
-        """A result of None means that there is no target."""
+    def __call__(self, overview: Overview) -> None:
         if any(publisher.get_subscription_count() for publisher, _ in self._outlets):
-            self._latest = capture, result
+            self._latest = overview
             self._offered.set()
 
     def close(self) -> None:
@@ -50,19 +48,18 @@ class Overlay:
             self._offered.clear()
             try:
                 if self._latest:
-                    self._publish(*self._latest)
+                    self._publish(self._latest)
             except Exception as error:  # A picture is not worth the thread.
                 self._warn(f"skipping an image: {error}")
             if self._closing.wait(1 / self._settings["overlay_rate"]):
                 return
 
-    def _publish(self, capture: Capture, result: Result | None) -> None:
-        box, score, mask = (result.box, result.score, result.mask) if result else (None, 0.0, None)
-        state = "idle" if result is None else "tracking" if box else "lost"
+    def _publish(self, overview: Overview) -> None:
+        capture, results = overview.capture, {k: t.result for k, t in overview.targets.items()}
         frame = Decoder().decode(capture.message, capture.time)
-        image = draw_result(frame, box, score, state, self._settings["overlay_size"], mask)
-        if result and result.reason and not box:
-            _write_reason(image, result.reason)
+        image = draw_targets(frame, results, self._settings["overlay_size"])
+        if reasons := {r.reason: None for r in results.values() if r.reason and not r.box}:
+            _write_reason(image, "; ".join(reasons))
         for publisher, encode in self._outlets:
             if publisher.get_subscription_count():
                 publisher.publish(encode(capture.message.header, image))

@@ -10,7 +10,6 @@ from typing import Any
 
 import cv2
 import numpy as np
-from builtin_interfaces.msg import Time
 from diagnostic_msgs.msg import KeyValue
 from geometry_msgs.msg import Point32, PolygonStamped
 from rclpy.clock import Clock, ClockType
@@ -21,6 +20,7 @@ from sensor_msgs.msg import CompressedImage, Image
 from std_msgs.msg import Header
 
 from tracker_ros.geometry import Box
+from tracker_ros.pipeline.messages import nanoseconds as nanoseconds
 
 log = logging.getLogger(__name__)
 EVENT_QOS = QoSProfile(depth=10, durability=DurabilityPolicy.TRANSIENT_LOCAL)
@@ -52,10 +52,6 @@ def steady_timer(node: Node, period: float, callback: Callable[[], None]) -> Tim
     return node.create_timer(period, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
 
 
-def nanoseconds(stamp: Time) -> int:
-    return int(stamp.sec * 10**9 + stamp.nanosec)
-
-
 def xyz(vector: Any) -> tuple[float, float, float]:
     return vector.x, vector.y, vector.z
 
@@ -83,11 +79,6 @@ def box_message(header: Header, box: Box | None) -> PolygonStamped:
         Point32(x=float(x), y=float(y)) for x, y in (box.corners() if box else ())
     ]
     return message
-
-
-def polygon_box(message: PolygonStamped) -> Box | None:
-    points = [(point.x, point.y) for point in message.polygon.points]
-    return Box.bounding(points) if points else None
 
 
 def image_message(header: Header, pixels: np.ndarray) -> Image:

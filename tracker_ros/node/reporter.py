@@ -16,11 +16,12 @@ from std_msgs.msg import Header
 from tracker_ros import Result
 from tracker_ros.node.plumbing import EVENT_QOS, ThrottledLog, box_message, key_values
 from tracker_ros.pipeline.history import Capture
-from tracker_ros.pipeline.outputs import Answer, BadImage, Event
+from tracker_ros.pipeline.outputs import Answer, BadImage, Event, Overview
 
 log = logging.getLogger(__name__)
 Listener = Callable[[Capture, Result, int], None]
-"""Hears each published result, with the target's id."""
+"""Hears each result of the primary target, with its id."""
+Onlooker = Callable[[Overview], None]
 WARNINGS = ("lost", "rejected")
 
 
@@ -30,8 +31,10 @@ class Reporter:
         node: Node,
         outputs: Queue[Any],
         listeners: Iterable[Listener],
+        onlookers: Iterable[Onlooker],
         on_bad_image: Callable[[str], None],
     ) -> None:
+        self._onlookers = list(onlookers)
         self._outputs, self._listeners, self._on_bad_image = outputs, list(listeners), on_bad_image
         self._name, self._throttled = node.get_fully_qualified_name(), ThrottledLog()
         self._boxes = node.create_publisher(PolygonStamped, "target_box", 10)
@@ -50,6 +53,9 @@ class Reporter:
                 match output:
                     case Answer():
                         self._publish_answer(output)
+                    case Overview():
+                        for onlooker in self._onlookers:
+                            onlooker(output)
                     case Event():
                         self._publish_event(output)
                     case BadImage(reason):
@@ -72,4 +78,5 @@ class Reporter:
         )
         header = event.capture.message.header if event.capture else Header()
         self._events.publish(DiagnosticArray(header=header, status=[status]))
-        log.info("%s: %s", event.name, " ".join(f"{v.key}={v.value}" for v in status.values))
+        if "corrected" not in event.details:  # A detector may send many a second.
+            log.info("%s: %s", event.name, " ".join(f"{v.key}={v.value}" for v in status.values))

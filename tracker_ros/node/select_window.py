@@ -1,4 +1,4 @@
-"""A plain window on the live camera topic, in which a drag chooses the target."""
+"""A plain window on the live camera topic, in which a drag or a click chooses the target."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import signal
 from typing import Any
 
 import rclpy
-from geometry_msgs.msg import PolygonStamped
+from geometry_msgs.msg import Point, PointStamped, PolygonStamped
 from rclpy.exceptions import NameValidationException
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
@@ -16,8 +16,9 @@ from std_msgs.msg import Header
 from tracker_ros import Box, InputError
 from tracker_ros.camera.encodings import Decoder
 from tracker_ros.media.rubber_band import RubberBand
-from tracker_ros.node.plumbing import ThrottledLog, box_message, nanoseconds, polygon_box
+from tracker_ros.node.plumbing import ThrottledLog, box_message
 from tracker_ros.node.subscriptions import subscribe_to_camera
+from tracker_ros.pipeline.messages import nanoseconds, polygon_box
 
 PERIOD_MS = 30
 CALLBACKS_A_TICK = 8
@@ -27,15 +28,16 @@ class SelectWindow:
     def __init__(self, node: Node, transport: str) -> None:
         self._node, self._throttled = node, ThrottledLog()
         self._boxes = node.create_publisher(PolygonStamped, "init_box", 10)
+        self._points = node.create_publisher(PointStamped, "init_point", 10)
         self._holds = node.create_publisher(Header, "hold_frame", 10)
         node.create_subscription(PolygonStamped, "target_box", self._on_target, 1)
         camera = subscribe_to_camera(node, self._on_image, transport)
         self._waiting: Any = None
         self._shown = Header()
         self._target: Box | None = None
-        title = f"{camera.topic}: drag a box; right click stops, Escape closes"
+        title = f"{camera.topic}: drag a box or click; right click stops, Escape closes"
         self.band = RubberBand(
-            title, on_box=self._send, on_press=lambda: self._holds.publish(self._shown)
+            title, self._send, lambda: self._holds.publish(self._shown), self._send_point
         )
         self.band.root.bind("<Button-3>", lambda _: self._send(None))
         self._tick()
@@ -48,6 +50,10 @@ class SelectWindow:
 
     def _send(self, box: Box | None) -> None:
         self._boxes.publish(box_message(self._shown, box))
+
+    def _send_point(self, pixel: tuple[float, float]) -> None:
+        point = Point(x=float(pixel[0]), y=float(pixel[1]))
+        self._points.publish(PointStamped(header=self._shown, point=point))
 
     def _tick(self) -> None:
         self.band.root.after(PERIOD_MS, self._tick)

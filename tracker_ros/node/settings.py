@@ -1,9 +1,19 @@
 """The tracker node's parameters."""
 
+from tracker_ros.errors import InputError
+from tracker_ros.longterm.multi_tracker import MOST_TARGETS
 from tracker_ros.longterm.settings import REACQUIRE, Settings
 from tracker_ros.node.parameters import Spec, optional_box
+from tracker_ros.pipeline.stream import SILENCE_TIMEOUT
 from tracker_ros.runtime.backends import BACKENDS, MAX_THREADS
 from tracker_ros.trackers.registry import DEFAULT_TRACKER, TRACKERS
+
+
+def _class_name(value: object) -> str:
+    if type(value) not in (str, int):
+        raise InputError(f"follow_class must be a name or a whole number, not {value!r:.60}")
+    return str(value).strip()
+
 
 AT_CONFIGURE = {
     "tracker": Spec(DEFAULT_TRACKER, "The tracking method.", choices=tuple(TRACKERS)),
@@ -23,6 +33,19 @@ ANY_TIME = {
     "init_box": Spec(
         "", "[x, y, w, h] on the newest image, or the first to come.", parse=optional_box
     ),
+    "max_targets": Spec(
+        1, "With 1, a box on something else replaces the target.", limits=(1, MOST_TARGETS)
+    ),
+    "primary_target": Spec(
+        0, "The id that target_box and steering describe; 0 is the first.", limits=(0, 2**31 - 1)
+    ),
+    "follow_class": Spec(
+        "", "Start once on the most central detection of this class.", parse=_class_name
+    ),
+    "min_detection_score": Spec(
+        Settings.min_detection_score, "Weaker detections are ignored.", limits=(0, 1)
+    ),
+    "target_file": Spec("", "Where save_target writes and load_target reads."),
     "lost_threshold": Spec(
         Settings.lost_threshold, "The score below which the target is lost.", limits=(0, 0.99)
     ),
@@ -33,7 +56,9 @@ ANY_TIME = {
         Settings.reacquire, "Where a lost target may be taken up again.", choices=REACQUIRE
     ),
     "silence_timeout": Spec(
-        1.0, "Seconds without a fresh result until the target is lost.", limits=(0.1, 60)
+        SILENCE_TIMEOUT,
+        "Seconds without a fresh result until the target is lost.",
+        limits=(0.1, 60),
     ),
     "image_geometry": Spec(
         "auto",

@@ -1,4 +1,4 @@
-"""The interactive markers that show a still in RViz's 3D view, with its two buttons."""
+"""The interactive markers that show a still in RViz's 3D view, with its buttons."""
 
 from __future__ import annotations
 
@@ -18,8 +18,9 @@ SIDE = 4.0
 QUAD = ((0, 0), (0, 1), (1, 1), (0, 0), (1, 1), (1, 0))
 """Two triangles that face up, as shares of the image from its top left."""
 BUTTONS = {
-    "refresh": ("New still", -0.6, (0.15, 0.4, 0.8)),
-    "stop": ("Stop", 0.6, (0.75, 0.15, 0.15)),
+    "refresh": ("New still", -1.35, (0.15, 0.4, 0.8)),
+    "mode": ("Two clicks", 0.0, (0.3, 0.3, 0.3)),
+    "stop": ("Stop", 1.35, (0.75, 0.15, 0.15)),
 }
 
 
@@ -61,15 +62,13 @@ def corner_marker(plane: StillPlane, pixel: tuple[float, float]) -> InteractiveM
     return _interactive("corner", [dot], InteractiveMarkerControl.NONE)
 
 
-def button_markers() -> list[InteractiveMarker]:
-    markers = []
-    for name, (text, x, colour) in BUTTONS.items():
-        face = _shape(Marker.CUBE, (1.0, 0.3, 0.02), colour)
-        label = _shape(Marker.TEXT_VIEW_FACING, (0.06, 0.0, 0.16), (1.0, 1.0, 1.0))
-        face.pose.position, label.pose.position = Point(x=x, y=0.25), Point(x=x, y=0.25, z=0.1)
-        label.text = text
-        markers.append(_interactive(name, [face, label]))
-    return markers
+def button_marker(name: str, text: str | None = None) -> InteractiveMarker:
+    first_text, x, colour = BUTTONS[name]
+    face = _shape(Marker.CUBE, (1.2, 0.3, 0.02), colour)
+    label = _shape(Marker.TEXT_VIEW_FACING, (0.06, 0.0, 0.16), (1.0, 1.0, 1.0))
+    face.pose.position, label.pose.position = Point(x=x, y=0.25), Point(x=x, y=0.25, z=0.1)
+    label.text = text or first_text
+    return _interactive(name, [face, label])
 
 
 def _shape(kind: int, size: tuple[float, float, float], rgb: tuple[float, float, float]) -> Marker:

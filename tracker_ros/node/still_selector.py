@@ -20,8 +20,10 @@ from tracker_ros.camera.encodings import Decoder
 from tracker_ros.media.drawing import shrunk
 from tracker_ros.node import still_markers
 from tracker_ros.node.corners import Corners
-from tracker_ros.node.plumbing import box_message, nanoseconds
+from tracker_ros.node.plumbing import box_message
 from tracker_ros.pipeline.history import Capture
+from tracker_ros.pipeline.inputs import STILL_TOPIC
+from tracker_ros.pipeline.messages import nanoseconds
 
 NAMESPACE = "target_selection"
 STILL_SIDE = 960
@@ -35,6 +37,8 @@ class StillSelector:
     def __init__(self, node: Node, hold: Callable[[int, Capture], None]) -> None:
         self._node, self._hold = node, hold
         self._boxes = node.create_publisher(PolygonStamped, "init_box", 10)
+        self._points = node.create_publisher(PointStamped, "init_point", 10)
+        self._stills = node.create_publisher(Header, STILL_TOPIC, 10)
         self._updates = node.create_publisher(InteractiveMarkerUpdate, f"{NAMESPACE}/update", 100)
         node.create_subscription(
             InteractiveMarkerFeedback, f"{NAMESPACE}/feedback", self._on_feedback, 100
@@ -43,9 +47,9 @@ class StillSelector:
         node.create_service(
             GetInteractiveMarkers, f"{NAMESPACE}/get_interactive_markers", self._on_connect
         )
-        self._markers = {marker.name: marker for marker in still_markers.button_markers()}
+        self._markers = {name: still_markers.button_marker(name) for name in still_markers.BUTTONS}
         self._sequence = 0
-        self._wants_still = False
+        self._wants_still = self._is_one_click = False
         self._header = Header()
         self._plane: still_markers.StillPlane | None = None
         self._press: InteractiveMarkerFeedback | None = None
@@ -66,6 +70,7 @@ class StillSelector:
         ):  # A zero stamp would mean the newest image, so the still gets its own.
             self._header.stamp = type(self._header.stamp)(nanosec=self._sequence + 1)
         self._hold(nanoseconds(self._header.stamp), capture)
+        self._stills.publish(self._header)  # So that a replay keeps this image too.
         self._update(still_markers.still_marker(self._plane, picture))
 
     def _on_connect(
@@ -82,6 +87,10 @@ class StillSelector:
         elif event == feedback.BUTTON_CLICK and name == "stop":
             self._corners = Corners()
             self._send(Header(), None)
+        elif event == feedback.BUTTON_CLICK and name == "mode":
+            self._is_one_click, self._corners = not self._is_one_click, Corners()
+            text = "One click" if self._is_one_click else None
+            self._update(still_markers.button_marker(name, text))
         elif event == feedback.MOUSE_DOWN and name == "still":
             is_on_still = feedback.mouse_point_valid and self._shows(feedback.mouse_point)
             self._press = feedback if is_on_still else None
@@ -112,7 +121,10 @@ class StillSelector:
 
     def _click(self, pixel: tuple[float, float]) -> None:
         assert self._plane
-        if box := self._corners.click(pixel):
+        if self._is_one_click:
+            point = Point(x=float(pixel[0]), y=float(pixel[1]))
+            self._points.publish(PointStamped(header=self._header, point=point))
+        elif box := self._corners.click(pixel):
             self._send(self._header, box)
         else:
             self._update(still_markers.corner_marker(self._plane, pixel))

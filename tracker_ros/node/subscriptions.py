@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from rclpy.node import Node
@@ -30,8 +30,12 @@ class MatchingSubscription:
         topic: str,
         callback: Callable[[Any], None],
         reliability: str = "auto",
+        other_kinds: Iterable[type] = (),
+        raw: bool = False,
     ) -> None:
-        self._node, self._kind, self._callback = node, kind, callback
+        """It also follows the publisher to any of `other_kinds`. With `raw`, it gives bytes."""
+        self._node, self.kind, self._callback, self._raw = node, kind, callback, raw
+        self._kinds = {_type_name(each): each for each in (kind, *other_kinds)}
         self._name, self.topic = topic, node.resolve_topic_name(topic)
         self._forced = FORCED.get(reliability)
         self._policy: ReliabilityPolicy | None = None
@@ -46,26 +50,31 @@ class MatchingSubscription:
 
     def _check_types(self, types: set[str]) -> None:
         """ROS delivers nothing from a publisher of another type, such as a video codec's."""
-        wanted = self._kind.__name__
-        others = {name for name in types if name.rpartition("/")[2] != wanted}
+        wanted, others = self.kind.__name__, types - {_type_name(self.kind)}
         for name in others - self._other_types:
             log.warning("%s carries %s, but only %s can be read there", self.topic, name, wanted)
         self._other_types = others
 
     def _match(self) -> None:
         publishers = self._node.get_publishers_info_by_topic(self.topic)
-        self._check_types({publisher.topic_type for publisher in publishers})
+        types, previous = {publisher.topic_type for publisher in publishers}, self.kind
+        self.kind = next((kind for name, kind in self._kinds.items() if name in types), previous)
+        self._check_types(types)
         offered = {publisher.qos_profile.reliability for publisher in publishers}
         policy = (
             self._forced or FORCED["reliable" if offered == {FORCED["reliable"]} else "best_effort"]
         )
-        if policy != self._policy:
+        if policy != self._policy or self.kind is not previous:
             if self._subscription:
                 self._node.destroy_subscription(self._subscription)
             self._policy, qos = policy, QoSProfile(depth=DEPTH, reliability=policy)
             self._subscription = self._node.create_subscription(
-                self._kind, self._name, self._callback, qos
+                self.kind, self._name, self._callback, qos, raw=self._raw
             )
+
+
+def _type_name(kind: type) -> str:
+    return f"{kind.__module__.partition('.')[0]}/msg/{kind.__name__}"
 
 
 def subscribe_to_camera(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import math
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -10,23 +11,20 @@ from functools import partial, wraps
 from typing import Any
 
 import cv2
-from diagnostic_msgs.msg import DiagnosticStatus
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
 
-from tracker_ros import InputError, Tracker
+from tracker_ros import Box, InputError, MultiTracker
 from tracker_ros.geometry import target_box
-from tracker_ros.node import detections, parameters
+from tracker_ros.node import parameters
 from tracker_ros.node.box_inputs import BoxInputs
-from tracker_ros.node.health import Health
-from tracker_ros.node.masks import MaskPublisher
-from tracker_ros.node.overlay import Overlay
-from tracker_ros.node.plumbing import ThrottledLog, nanoseconds, steady_timer
+from tracker_ros.node.outlets import Outlets
+from tracker_ros.node.plumbing import steady_timer
 from tracker_ros.node.process import ExitError, run_node
-from tracker_ros.node.reporter import Listener, Reporter
 from tracker_ros.node.settings import AT_CONFIGURE, PARAMETERS
-from tracker_ros.node.steering import Steering
 from tracker_ros.node.still_selector import StillSelector
 from tracker_ros.node.subscriptions import subscribe_to_camera
+from tracker_ros.node.target_files import TargetFiles
+from tracker_ros.pipeline.messages import nanoseconds
 from tracker_ros.pipeline.stream import Pipeline
 from tracker_ros.pipeline.worker import Worker
 from tracker_ros.runtime.model import Model
@@ -67,21 +65,9 @@ class TrackerNode(LifecycleNode):
         self._check_folders()
 
         self._pipeline = Pipeline(self._settings, time.monotonic)
-        self._throttled = ThrottledLog()
-        self._health = Health(self)
-        self._steering = Steering(self, self._settings, self._throttled.warn)
-        self._overlay = Overlay(self, self._settings, self._throttled.warn)
-        self._threads.callback(self._overlay.close)
-        listeners: list[Listener] = [
-            self._health,
-            self._steering,
-            self._overlay,
-            MaskPublisher(self),
-        ]
-        if detections.vision_msgs:
-            listeners.append(detections.DetectionPublisher(self))
-        reporter = Reporter(self, self._pipeline.outputs, listeners, self._skip_image)
-        self._threads.callback(reporter.close)
+        self._pipeline.follow_class(self._settings["follow_class"])
+        self._outlets = Outlets(self, self._pipeline, self._settings, self._threads)
+        TargetFiles(self, self._pipeline, self._settings, lambda: bool(self._activation))
         self._selector = StillSelector(self, partial(self._pipeline.hold, "rviz"))
         steady_timer(self, 1.0, self._report_health)
         self._watchdog = steady_timer(self, WATCH_PERIOD, self._watch)
@@ -93,8 +79,7 @@ class TrackerNode(LifecycleNode):
         self._check_folders()
         cv2.setNumThreads(settings["threads"])
         options = {name: settings[name] for name in TRACKER_OPTIONS}
-        self._loading = "loading the tracker"
-        make = partial(Tracker, settings["tracker"], progress=self._note_progress, **options)
+        make = partial(MultiTracker, settings["tracker"], **options)
         self._worker = Worker(self._pipeline, settings["tracker"], make)
         return TransitionCallbackReturn.SUCCESS
 
@@ -105,7 +90,7 @@ class TrackerNode(LifecycleNode):
             self, self._on_image, settings["image_transport"], settings["reliability"]
         )
         self._activation.callback(self._camera.destroy)
-        self._activation.enter_context(self._steering.subscribe())
+        self._activation.enter_context(self._outlets.steering.subscribe())
         self._activation.callback(BoxInputs(self, self._pipeline, settings).destroy)
         self._pipeline.reset()
         if self._first_box:
@@ -149,26 +134,22 @@ class TrackerNode(LifecycleNode):
             capture = self._pipeline.add_image(message, nanoseconds(message.header.stamp))
             self._selector.offer(capture)
         except InputError as error:
-            self._skip_image(str(error))
+            self._outlets.skip_image(str(error))
             return
-        self._health.count_image()
-        if self._pipeline.state == "idle":
-            self._overlay(capture, None)
-
-    def _note_progress(self, message: str) -> None:
-        self._loading = message
-
-    def _skip_image(self, reason: str) -> None:
-        self._health.count_bad_image()
-        self._throttled.warn(f"skipping an image: {reason}")
+        self._outlets.note_image(capture)
 
     def _on_parameters(self, changes: dict[str, Any]) -> None:
         for name in changes.keys() & AT_CONFIGURE.keys():
             if self._worker and changes[name] != self._settings[name]:
                 raise InputError(f"{name} can only change while the node is unconfigured")
-        if "init_box" not in changes:
-            return
-        box = changes["init_box"]
+        if changes.get("max_targets", math.inf) < (count := len(self._pipeline.status.states)):
+            raise InputError(f"there are {count} targets; remove some before lowering max_targets")
+        if "init_box" in changes:
+            self._set_box(changes["init_box"])
+        if "follow_class" in changes:
+            self._pipeline.follow_class(changes["follow_class"])
+
+    def _set_box(self, box: Box | None) -> None:
         if not self._activation:
             self._first_box = box
         elif box is None:
@@ -186,40 +167,14 @@ class TrackerNode(LifecycleNode):
         if self._worker and (error := self._worker.start_failure):
             raise ExitError(f"the tracker cannot start: {error}")
         self._pipeline.watch()
-        period = WATCH_PERIOD if self._pipeline.state == "tracking" else IDLE_WATCH_PERIOD
+        has_box = "tracking" in self._pipeline.status.states.values()
+        period = WATCH_PERIOD if has_box else IDLE_WATCH_PERIOD
         if self._watchdog.timer_period_ns != round(period * 1e9):
             self._watchdog.timer_period_ns = round(period * 1e9)
             self._watchdog.reset()
 
     def _report_health(self) -> None:
-        steering = self._steering.report()
-        self._health.publish(
-            *self._condition(steering.problem),
-            steering.counts,
-            state=self._pipeline.state,
-            target_id=self._pipeline.target_id,
-            tracker=self._settings["tracker"],
-            backend=self._worker.backend if self._worker else None,
-            **{f"no_{name}": cause for name, cause in steering.causes.items()},
-        )
-
-    def _condition(self, steering_problem: str | None) -> tuple[bytes, str]:
-        worker = self._worker
-        if not (worker and self._activation):
-            return DiagnosticStatus.OK, "inactive"
-        if failure := self._pipeline.failure:
-            return DiagnosticStatus.ERROR, failure
-        if not worker.backend:
-            return DiagnosticStatus.WARN, self._loading
-        if silence := self._pipeline.seconds_silent:
-            message = f"the camera is silent: no usable image on {self._camera.topic}"
-            if silence > 5:
-                self._throttled.warn(message)
-            return DiagnosticStatus.ERROR, message
-        state = self._pipeline.state
-        if steering_problem:
-            return DiagnosticStatus.WARN, f"{state}, but {steering_problem}"
-        return DiagnosticStatus.WARN if state == "lost" else DiagnosticStatus.OK, state
+        self._outlets.report_health(self._worker, self._camera.topic if self._activation else None)
 
 
 def main() -> int:

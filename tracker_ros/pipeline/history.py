@@ -52,6 +52,10 @@ class History:
     def newest(self) -> Capture | None:
         return self.captures[-1] if self.captures else None
 
+    @property
+    def held(self) -> list[Capture]:
+        return [capture for _, capture in self._held.values()]
+
     def add(self, message: Any, bounds: Box, stamp: int, received: float) -> Capture:
         """Refuses an image that has come before with the same stamp: it says nothing of now."""
         if is_new_lap := self._is_new_lap(stamp):  # Its stamps will come again.
@@ -102,8 +106,8 @@ class History:
         nearest = min(reversed(self.captures), key=lambda capture: abs(capture.stamp - stamp))
         return nearest if abs(nearest.stamp - stamp) / 1e9 <= NEAREST_FRAME else None
 
-    def after(self, capture: Capture) -> list[Capture]:
-        return [later for later in self.captures if later.time > capture.time]
+    def after(self, capture: Capture | None) -> list[Capture]:
+        return [later for later in self.captures if not capture or later.time > capture.time]
 
     def _is_new_lap(self, stamp: int) -> bool:
         if not self._last or stamp >= self._last.stamp:

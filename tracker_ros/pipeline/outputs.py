@@ -6,15 +6,23 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from tracker_ros import Result
+from tracker_ros.longterm.multi_tracker import Target
 from tracker_ros.pipeline.history import Capture
 
 
 class Answer(NamedTuple):
-    """A target's box in one image, or that it has none."""
+    """The primary target's box in one image, or that it has none."""
 
     capture: Capture
     result: Result
     target_id: int
+
+
+class Overview(NamedTuple):
+    """Every target in one image, by id."""
+
+    capture: Capture
+    targets: dict[int, Target]
 
 
 class Event(NamedTuple):
@@ -29,5 +37,5 @@ class BadImage(NamedTuple):
     reason: str
 
 
-Output = Answer | Event | BadImage
+Output = Answer | Overview | Event | BadImage
 Emit = Callable[[Output], None]

@@ -1,4 +1,4 @@
-"""Boxes that wait for their frame, or for the tracker."""
+"""Boxes and points that wait for their frame, or for the tracker."""
 
 from __future__ import annotations
 
@@ -6,65 +6,66 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from tracker_ros.errors import InputError
-from tracker_ros.geometry import Box, target_box
+from tracker_ros.geometry import Box, parse_point, target_box
+from tracker_ros.pipeline.detections import DetectionLog
 from tracker_ros.pipeline.history import Capture, History
+from tracker_ros.pipeline.origin import Origin
 
-WAIT_SECONDS = 1.0
-LATE_STAMP = 0.1
-"""After the wait, a stamp this many seconds past the newest frame still means that frame."""
 MOST_WAITING = 16
 
 
 @dataclass(eq=False)
 class Request:
-    box: Box
-    stamp: int
-    """In nanoseconds; 0 means the newest frame."""
-    received: float
+    box: Box | None
+    """None for a point, until a detection or a mask gives it one."""
+    origin: Origin
+    point: tuple[float, float] | None = None
+    label: str | None = None
     capture: Capture | None = None
+    is_ready: bool = False
+    """Whether only the tracker is missing."""
 
 
 class Requests:
-    """Each box leaves through `accept` or through `reject`, once.
+    """Each leaves through `accept` or through `reject`, once.
 
     A box keeps its frame from the moment that frame is known. Only a valid box pre-empts.
     """
 
-    def __init__(self, history: History, reject: Callable[[str], None]) -> None:
-        self._history, self._reject = history, reject
+    def __init__(
+        self, history: History, detections: DetectionLog, reject: Callable[[str], None]
+    ) -> None:
+        self.taken: Request | None = None
+        """The one that the tracker works on."""
+        self._history, self._detections, self._reject = history, detections, reject
         self._open: list[Request] = []
-        self._taken: Request | None = None
 
     def __contains__(self, request: Request) -> bool:
         return request in self._open
 
     @property
-    def any_ready(self) -> bool:
-        return any(request.capture for request in self._open)
+    def ready(self) -> list[tuple[Request, Capture]]:
+        """The oldest first."""
+        return [(each, each.capture) for each in self._open if each.is_ready and each.capture]
 
-    def add(self, request: Request) -> None:
+    def add(self, request: Request, most: int = MOST_WAITING) -> None:
         self._open.append(request)
-        self.resolve(request.received)
-        waiting = [other for other in self._open if other is not self._taken]
-        if len(waiting) > MOST_WAITING:
-            self.reject(waiting[0], f"{MOST_WAITING} newer boxes are waiting")
+        self.resolve(request.origin.received)
+        waiting = [other for other in self._open if other is not self.taken]
+        if len(waiting) > most:
+            self.reject(waiting[0], f"{most} newer boxes are waiting")
 
     def resolve(self, now: float) -> None:
-        for request in [request for request in self._open if not request.capture]:
+        for request in [request for request in self._open if not request.is_ready]:
             try:
-                if capture := self._frame_of(request, now):
-                    request.box, request.capture = target_box(request.box, capture.bounds), capture
+                self._resolve(request, now)
             except InputError as error:
                 self.reject(request, str(error))
 
-    def take(self) -> Request | None:
-        """The newest box that has its frame. Older ones stay, in case the tracker refuses it."""
-        self._taken = next((request for request in reversed(self._open) if request.capture), None)
-        return self._taken
-
-    def accept(self, request: Request) -> None:
-        for older in self._open[: self._open.index(request)]:
-            self.reject(older, "a newer box replaced it")
+    def accept(self, request: Request, replaces_older: bool) -> None:
+        if replaces_older:
+            for older in self._open[: self._open.index(request)]:
+                self.reject(older, "a newer box replaced it")
         self._open.remove(request)
 
     def reject(self, request: Request, reason: str) -> None:
@@ -78,24 +79,22 @@ class Requests:
 
     def lose_frame(self, request: Request, reason: str, now: float) -> None:
         """Its frame cannot be decoded. A box without a stamp can take another."""
-        if request.stamp:
+        if request.origin.stamp:
             self.reject(request, reason)
         else:
-            request.capture = self._taken = None
+            request.capture, request.is_ready, self.taken = None, False, None
             self.resolve(now)
 
-    def _frame_of(self, request: Request, now: float) -> Capture | None:
-        newest = self._history.newest
-        capture = self._history.find(request.stamp) if request.stamp else newest
-        if capture or not request.stamp:
-            return capture
-        stamp = f"{request.stamp / 1e9:.3f}"
-        if newest and request.stamp < newest.stamp:
-            raise InputError(
-                f"the frame at {stamp} s is no longer kept; a zero stamp means the newest"
-            )
-        if now - request.received < WAIT_SECONDS:
-            return None
-        if newest and newest.stamp and (request.stamp - newest.stamp) / 1e9 <= LATE_STAMP:
-            return newest
-        raise InputError(f"no frame with the stamp {stamp} s came; a zero stamp means the newest")
+    def _resolve(self, request: Request, now: float) -> None:
+        request.capture = capture = request.capture or request.origin.find(self._history, now)
+        if not capture:
+            return
+        if request.point and not request.box:
+            point = parse_point(request.point, capture.bounds)
+            if self._detections.may_come(capture, request.origin.received, now):
+                return
+            if found := self._detections.under(point, capture):
+                detection, request.capture = found
+                request.box, request.label = detection.box, detection.label
+        request.box = request.box and target_box(request.box, capture.bounds)
+        request.is_ready = True
