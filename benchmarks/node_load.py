@@ -158,6 +158,7 @@ def soak(rig, _args):
         for index in range(1, FRAMES_A_TARGET):
             rig.step(covered if 300 <= index < 330 else images[index % len(images)])
         megabytes.append(resident_megabytes(rig))
+        rig.stop()
     warm, most = megabytes[3], max(megabytes[3:])
     print(f"resident: {warm:.0f} MB after 2,000 frames, then at most {most / warm:.3f} times that")
 

@@ -190,6 +190,12 @@ class Rig:
         self.wait(lambda: self.boxes and self.boxes[-1].header == head)
         return self
 
+    def stop(self):
+        """So that the next box starts afresh, and does not correct."""
+        count = self.event_names.count("stopped")
+        self.send_box([])
+        self.wait_for_event("stopped", count + 1)
+
     def call(self, kind, name, **fields):
         client = self.node.create_client(kind, name)
         self.wait(client.service_is_ready)

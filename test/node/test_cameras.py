@@ -32,6 +32,7 @@ def test_a_red_square_is_red_and_tracked_in_every_encoding(start):
         blue, green, red = np.reshape(overlays[-1].data, (320, width, 3))[178, 148]
         assert red > 220, encoding
         assert max(blue, green) < 30, encoding
+        rig.stop()
     assert images[0].step == 1924
 
 
@@ -41,6 +42,7 @@ def test_ten_bit_mono_is_tracked_the_same_in_both_byte_orders(start):
         images = [encode(scene(box), "mono16", big_endian=big_endian) for box in walk(12)]
         rig.begin(images[0])
         tracks.append([rig.step(image) for image in images])
+        rig.stop()
     assert tracks[0][-1].overlap(walk(12)[-1]) > 0.7
     np.testing.assert_allclose(*tracks, atol=0.01)
 
