@@ -30,6 +30,7 @@ def test_beyond_the_image_its_edge_repeats():
         np.zeros((4, 4, 2), "u1"),
         np.zeros((0, 4, 3), "u1"),
         np.zeros((1, 9000), "u1"),
+        np.zeros((1, 1, 3), "u1"),
     ],
 )
 def test_unusable_arrays_are_refused(image):

@@ -23,6 +23,8 @@ COARSE_STEP = 3.0
 def check_size(width: int, height: int) -> None:
     if not (0 < width <= MAX_SIDE and 0 < height <= MAX_SIDE):
         raise InputError(f"the image is {width}x{height}; each side must be 1 to {MAX_SIDE} pixels")
+    if width == height == 1:  # It holds no target, and OpenCV 4.5 fails on it.
+        raise InputError("the image is a single pixel")
 
 
 def resampled(pixels: np.ndarray, window: Box, width: int, height: int) -> np.ndarray:
