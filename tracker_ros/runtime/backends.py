@@ -9,6 +9,7 @@ from tracker_ros.errors import BackendError, InputError
 from tracker_ros.runtime.base import Runtime
 from tracker_ros.runtime.cpu import CpuRuntime
 from tracker_ros.runtime.engines import Progress, open_gpu
+from tracker_ros.runtime.hardware import has_nvidia_gpu
 from tracker_ros.runtime.model import Model
 
 log = logging.getLogger(__name__)
@@ -19,7 +20,7 @@ MAX_THREADS = 64
 def open_runtime(
     model: Model, backend: str = "auto", threads: int = 1, progress: Progress | None = None
 ) -> Runtime:
-    """Only `auto` falls back to the CPU, and it logs why."""
+    """Only `auto` falls back to the CPU, and it warns of that if the machine has a GPU."""
     if backend not in BACKENDS:
         raise InputError(f"unknown backend {backend!r}; choose from {', '.join(BACKENDS)}")
     if not isinstance(threads, int) or not 1 <= threads <= MAX_THREADS:
@@ -30,10 +31,9 @@ def open_runtime(
         except BackendError as error:
             if backend == "tensorrt":
                 raise _naming_python(error) from None
-            reason = _naming_python(error)
-            log.warning(
-                "%s runs on the CPU, because TensorRT cannot be used: %s", model.kind, reason
-            )
+            level = logging.WARNING if has_nvidia_gpu() else logging.DEBUG
+            message = "%s runs on the CPU, because TensorRT cannot be used: %s"
+            log.log(level, message, model.kind, _naming_python(error))
     try:
         return CpuRuntime(model, threads)
     except BackendError as error:
