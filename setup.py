@@ -3,7 +3,6 @@ from glob import glob
 from setuptools import find_packages, setup
 
 NAME = "tracker_ros"
-PYAV = "av>=15"
 
 setup(
     name=NAME,
@@ -20,10 +19,19 @@ setup(
         (f"share/{NAME}/config", glob("config/*")),
     ],
     zip_safe=False,
-    # OpenCV is an extra because pip's would shadow a robot's own build.
-    install_requires=["filelock", "numpy>=1.21", "pillow", "platformdirs", "tqdm"],
+    # Only pip installs these. A robot has package.xml's, so its own OpenCV is not shadowed.
+    install_requires=[
+        "av>=15,<19",  # 19 drops an argument with which videos are opened.
+        "filelock>=3.6",
+        "numpy>=1.21",
+        "onnxruntime>=1.16",
+        "opencv-python-headless>=4.5.4",
+        "pillow>=9.0.1",
+        "platformdirs>=2.5.1",
+        "tqdm>=4.57",
+    ],
     extras_require={
-        "cpu": [PYAV, "onnxruntime", "opencv-python-headless>=4.5"],
+        "cpu": [],  # The CPU back end comes with every install.
         # Only on a PC: on a Jetson, CUDA 13's bindings could replace the right ones.
         "rtx": [
             f"{package}; platform_machine == 'x86_64'"
@@ -34,11 +42,9 @@ setup(
             )
         ],
         "plots": ["matplotlib"],
-        "video": [PYAV],
-        "bags": ["rosbags>=0.10.11", "backports.zstd; python_version < '3.14'"],
+        "bags": ["rosbags>=0.11", "backports.zstd; python_version < '3.14'"],
         "train": [
             "torch>=2.6",
-            PYAV,
             "cachetools",
             "onnx",
             "onnxscript>=0.5",
@@ -46,7 +52,6 @@ setup(
             "huggingface_hub",
             "transformers>=5.27,<6",
             "matplotlib",
-            "onnxruntime",
         ],
     },
     entry_points={

@@ -1,9 +1,14 @@
+import re
+import runpy
 import shutil
 import subprocess
 import sys
 from importlib.metadata import version
 from pathlib import Path
 from xml.etree import ElementTree
+
+import pytest
+from packaging.requirements import Requirement
 
 import tracker_ros
 from tracker_ros.runtime.model import SHIPPED
@@ -15,6 +20,42 @@ ROOT = Path(__file__).parents[1]
 def test_versions_agree():
     manifest = ElementTree.parse(ROOT / "package.xml")
     assert manifest.findtext("version") == tracker_ros.__version__ == version("tracker_ros")
+
+
+@pytest.fixture
+def declared(monkeypatch):
+    """The arguments of setup.py's call."""
+    arguments = {}
+    monkeypatch.setattr("setuptools.setup", arguments.update)
+    monkeypatch.setattr("setuptools.find_packages", lambda include: [])
+    runpy.run_path(str(ROOT / "setup.py"))
+    return arguments
+
+
+def test_a_plain_install_brings_what_tracking_a_video_needs_and_no_torch(declared):
+    names = {Requirement(line).name for line in declared["install_requires"]}
+    assert names >= {"av", "onnxruntime", "opencv-python-headless"}
+    assert "torch" not in names
+    assert "cpu" in declared["extras_require"]
+
+
+def test_the_rtx_requirements_are_the_extras(declared):
+    listed = (ROOT / "requirements/rtx.txt").read_text().splitlines()[1:]
+    assert listed == [line.partition(";")[0] for line in declared["extras_require"]["rtx"]]
+
+
+def test_the_manifest_lists_what_the_node_imports():
+    files = [*ROOT.glob("tracker_ros/node/*.py"), *ROOT.glob("launch/*.py")]
+    statement = re.compile(r"^ *(?:from (\w+)\S* import |import (\w+)\S*(?: as \w+)?$)", re.M)
+    imported = {a or b for file in files for a, b in statement.findall(file.read_text())}
+    keys = {"cv2": "python3-opencv", "PIL": "python3-pil"}
+    listed = {key.text for key in ElementTree.parse(ROOT / "package.xml").iter("exec_depend")}
+    unlisted = {
+        name
+        for name in imported - sys.stdlib_module_names - {"tracker_ros"}
+        if not listed & {name, f"python3-{name}", keys.get(name)}
+    }
+    assert unlisted - {"yolo_msgs"} == {"nav2_msgs"}  # Each comes with the program that sends it.
 
 
 def test_shipped_models_stay_under_40_mb():
