@@ -6,12 +6,13 @@ import sys
 import numpy as np
 import pytest
 
+from tracker_ros.cli.checkup import probes
 from tracker_ros.cli.checkup.environment import Environment
 from tracker_ros.cli.checkup.trackers import judged
 from tracker_ros.cli.checkup.trial import run_trial
 from tracker_ros.cli.main import main
-from tracker_ros.runtime import model
-from tracker_ros.runtime.library import MODULES
+from tracker_ros.runtime import hardware, model
+from tracker_ros.runtime.library import MODULES, NOT_INSTALLED
 
 MISSING = "raise ModuleNotFoundError(name=__name__)"
 
@@ -44,6 +45,46 @@ def test_the_tensorrt_in_use_is_named_or_why_there_is_none(tmp_path, standard, r
         (tmp_path / f"{module}.py").write_text(code)
     (tmp_path / "cv2.py").write_text(MISSING)  # Spares the trials.
     assert expected in " ".join(doctor(PYTHONPATH=str(tmp_path))[1].split())
+
+
+@pytest.fixture
+def findings_without(tmp_path, monkeypatch):
+    """On a machine that has no TensorRT, lacks the given modules, and has `tmp_path` as root."""
+
+    def findings(*missing):
+        def version(name):
+            is_found = name.removesuffix(".msg") not in missing
+            return probes.Outcome(is_found, "1.0" if is_found else "ModuleNotFoundError")
+
+        monkeypatch.setattr(probes, "version", version)
+        monkeypatch.setattr(probes, "tensorrt", lambda: probes.Outcome(False, NOT_INSTALLED))
+        monkeypatch.setattr(hardware, "ROOT", tmp_path)
+        monkeypatch.delenv("AMENT_PREFIX_PATH", raising=False)
+        return {finding.subject: finding for finding in Environment().findings()}
+
+    return lambda *missing: findings("cuda.bindings", *missing)
+
+
+def test_only_a_jetson_is_told_to_install_jetpack(findings_without, tmp_path):
+    on_pc = findings_without()
+    assert "jetpack" not in on_pc["tensorrt"].fix
+    assert on_pc["gpu"].fix is None
+    (tmp_path / "etc").mkdir()
+    (tmp_path / "etc/nv_tegra_release").touch()
+    on_jetson = findings_without()
+    assert "sudo apt install nvidia-jetpack" in on_jetson["tensorrt"].fix
+    assert "cuda-bindings" in on_jetson["gpu"].fix
+
+
+def test_optional_packages_are_named_and_are_no_fault(findings_without, monkeypatch):
+    monkeypatch.setenv("ROS_DISTRO", "humble")
+    found = findings_without("av", "vision_msgs", "tf2_msgs")
+    assert 'pip install "av' in found["av"].fix
+    assert found["vision_msgs"].fix.endswith("apt install ros-humble-vision-msgs")
+    assert found["tf2_msgs"].fix.endswith("apt install ros-humble-tf2-msgs")
+    assert found["nav2_msgs"].fix is None
+    assert not any(finding.is_fault for finding in found.values())
+    assert "tf2_msgs" not in findings_without("rclpy", "tf2_msgs")
 
 
 def test_a_damaged_identity_model_is_one_fault(tmp_path, monkeypatch, capsys):
