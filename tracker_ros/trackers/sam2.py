@@ -107,7 +107,7 @@ class Sam2(ShortTermTracker[Sam2State]):
         if not self._takes_points:
             raise InputError(
                 "this sam2 model was exported before it took points; "
-                "run `python -m tracker_ros export sam2 --replace`"
+                "run `python -m tracker_ros export sam2` again"
             )
 
         def segment(window: Box) -> Masks:
