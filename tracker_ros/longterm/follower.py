@@ -35,6 +35,10 @@ class Follower:
     def forget(self) -> None:
         self._judged = None
 
+    @property
+    def is_calm(self) -> bool:
+        return self._judged is not None
+
     def is_steady(self, frame: Frame, best: Candidate, motion: Motion) -> bool:
         if self._judged is None:
             return False

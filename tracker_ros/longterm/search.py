@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import deque
 from dataclasses import dataclass, field, replace
+from itertools import cycle
 
 from tracker_ros.frame import NOMINAL_PERIOD, Frame
 from tracker_ros.geometry import Box
@@ -13,7 +14,8 @@ from tracker_ros.longterm.judge import Judge, Supervisor, Verdict
 from tracker_ros.longterm.motion import Motion
 from tracker_ros.longterm.neighbours import meets
 from tracker_ros.longterm.observer import Observer, Place, has_left
-from tracker_ros.longterm.redetector import Proposer
+from tracker_ros.longterm.proposer import Proposer
+from tracker_ros.longterm.redetector import Redetector
 from tracker_ros.longterm.rivals import taken
 from tracker_ros.longterm.sweep import sweep, tiles
 from tracker_ros.longterm.timeline import Step
@@ -21,6 +23,8 @@ from tracker_ros.trackers.base import Candidate
 
 MOST_SCANS = 2
 """In one frame. A slow camera gets more than one, so that a sweep takes about as long."""
+LONG_SWEEP = 12
+"""With more tiles than this, the proposer takes turns with them."""
 MOST_TWIN_TILES = 16
 TWIN_MARGIN, LEAST_TWIN = 0.25, 0.5
 """Scans underrate what lies between their places, or before another background."""
@@ -45,8 +49,6 @@ class Lead:
     similarity: float
     phase: Phase = LOST
     size_steps: list[float] = field(default_factory=list)
-    has_scanned: bool = True
-    """Following it takes the place of a scan on every other frame."""
     unchecked: deque[Box] | None = None
     """The tiles that may still hold its twin."""
 
@@ -61,12 +63,15 @@ class Search:
         self,
         observer: Observer,
         judge: Judge,
-        proposer: Proposer | None,
+        proposer: Proposer,
         bounds: Box,
         expected: Motion,
     ) -> None:
         self._observer, self._judge, self._proposer = observer, judge, proposer
-        self._sweep = sweep(bounds, expected.box, (proposer or observer).tile_span)
+        self._sweep = sweep(bounds, expected.box, observer.tile_span)
+        self._proposals = sweep(bounds, expected.box, proposer.matcher.tile_span)
+        is_long = len(tiles(bounds, expected.box, observer.tile_span)) > LONG_SWEEP
+        self._proposes = cycle([is_long or isinstance(proposer.matcher, Redetector)] * 2 + [False])
         self._expected, self._turns = expected, 0
         self.lead: Lead | None = None
         self.verdict: Verdict | None = None
@@ -91,13 +96,10 @@ class Search:
             elif verdict.phase.score < self._judge.settings.give_up and not lead.may_improve:
                 place = Place(seen.box, seen.similarity, seen.descriptor)
                 self._refused.append((place, frame.stamp))
-                self.lead, scans = None, scans - 1
-            elif not lead.size_steps:
-                lead.has_scanned = not lead.has_scanned
-                scans -= not lead.has_scanned
-        if detected := self._detected(frame):
-            finds, scans = finds + detected, scans - self._turns % 2
-            self._turns += 1
+                self.lead = None
+            elif lead.size_steps:
+                self._try_size(frame, lead)
+        finds += self._detected(frame)
         for _ in range(scans):
             finds += self._scan(frame)
         self._choose(frame, finds)
@@ -168,16 +170,13 @@ class Search:
         return [Place(seen.box, seen.similarity, seen.descriptor)]
 
     def _scan(self, frame: Frame) -> list[Place]:
-        if self.lead and self.lead.size_steps:
-            self._try_size(frame, self.lead)
-            return []
         self._turns += 1
         box, spread = self._expected.box, self._expected.spread
         if self._turns % 2 and spread < 3 and box.intersection(frame.bounds).area > 0.2 * box.area:
             similarities = self._observer.compare(frame, box, is_tile=spread > 0.5)
-        elif self._proposer:
-            proposal = self._proposer.propose(frame, next(self._sweep))
-            similarities = self._observer.compare(frame, proposal)
+        elif next(self._proposes):
+            boxes = self._proposer.propose(frame, next(self._proposals))
+            return [p for box in boxes for p in self._observer.compare(frame, box).best_places(2)]
         else:
             similarities = self._observer.compare(frame, next(self._sweep), is_tile=True)
         self._observer.neighbours.follow(

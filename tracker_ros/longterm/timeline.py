@@ -7,8 +7,8 @@ from typing import NamedTuple
 from tracker_ros.frame import NOMINAL_PERIOD, Frame
 from tracker_ros.longterm.camera_motion import CameraMotion, Move
 
-GAP_SECONDS = 1.0
-"""After a longer break in the images, whatever is in the old place may be something else."""
+GAP_SECONDS, GAP_PERIODS = 1.0, 3
+"""After a break longer than both, whatever is in the old place may be something else."""
 SAME_STAMP = 1e-5
 """No camera is faster, so a smaller step is a repeated stamp."""
 
@@ -37,7 +37,7 @@ class Timeline:
 
     def advance(self, frame: Frame) -> Step:
         seconds, is_first = frame.stamp - self.stamp, not self._period
-        longest = max(GAP_SECONDS, 3 * self._period)
+        longest = max(GAP_SECONDS, GAP_PERIODS * self._period)
         if seconds < SAME_STAMP:
             seconds = NOMINAL_PERIOD
         else:  # A break must not pass for the camera's period, and so hide the next.

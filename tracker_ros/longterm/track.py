@@ -10,14 +10,15 @@ from tracker_ros.frame import Frame
 from tracker_ros.geometry import Box
 from tracker_ros.longterm.association import Association
 from tracker_ros.longterm.decision import Phase
-from tracker_ros.longterm.follower import Follower
+from tracker_ros.longterm.flow import SKIP_SECONDS, Flow
+from tracker_ros.longterm.follower import Follower, is_whole
 from tracker_ros.longterm.judge import Judge, Supervisor, Verdict
 from tracker_ros.longterm.learner import Learner
 from tracker_ros.longterm.memory import Memory
 from tracker_ros.longterm.models import Models
 from tracker_ros.longterm.motion import Motion
 from tracker_ros.longterm.observer import Observer, has_left
-from tracker_ros.longterm.redetector import Proposer
+from tracker_ros.longterm.proposer import Proposer, TemplateMatcher
 from tracker_ros.longterm.result import Result
 from tracker_ros.longterm.rivals import Rival
 from tracker_ros.longterm.search import Search
@@ -49,9 +50,10 @@ class Track:
         self._judge = Judge(models.weights, settings, memory, observer.neighbours, self.association)
         self._follower = Follower(observer, self._judge, memory)
         self._learner = Learner(observer, self._judge, memory, bounds, self._box)
-        self._proposer: Proposer | None = None
+        self._proposer = Proposer(models.redetector or TemplateMatcher())
         self._search: Search | None = None
-        self._judged_at = self._lost_at = self.now
+        self._flow: Flow | None = None
+        self._located_at = self._judged_at = self._lost_at = self.now
         self._seconds_searched = 0.0
         """Since the last loss, not counting time without images."""
         self._is_corrected = False
@@ -68,7 +70,7 @@ class Track:
         memory = Memory.of_first_view(models.describer, settings, state, frame, box)
         track = cls(models, settings, memory, frame.bounds)
         track._box, track._timeline = box, Timeline(image)
-        track._proposer = Proposer(models.redetector, frame, box) if models.redetector else None
+        track._proposer.learn(frame, box, frame.stamp)
         track._rival = Rival(track._motion, 0.0, memory.checkpoint.view)
         track._trail.add(track._moment(image.stamp, box))
         mask = state.first_mask.render(frame.bounds) if state.first_mask else None
@@ -132,6 +134,7 @@ class Track:
             return False
         change = moment.box, box.intersection(self.bounds)
         self._trail.mend(moment, *change)
+        self._flow = None
         self._box, self._is_corrected = self._box.changed_like(*change), True
         self._motion = self._motion.moved_to(self._motion.box.changed_like(*change))
         self.memory.mend(*change)
@@ -179,7 +182,11 @@ class Track:
 
     def _follow(self, step: Step, expected: Box, supervisor: Supervisor | None) -> Result:
         frame, settings, before = step.frame, self._judge.settings, self._phase
-        best, *others = self._observer.locate(frame, expected, step.seconds)
+        if self._flow and (carried := self._flow.carried(frame, expected)):
+            self._box, self._motion = carried, self._motion.corrected(carried, step.seconds)
+            return Result(carried.intersection(self.bounds), before.score)
+        waited, self._located_at = frame.stamp - self._located_at, frame.stamp
+        best, *others = self._observer.locate(frame, expected, waited)
         self._associate(step, best.box)
         box = self.association.pulled(best.box)
         if self._is_corrected:
@@ -188,7 +195,7 @@ class Track:
         is_due = frame.stamp >= self.memory.next_view or before.score < settings.lost_threshold
         if not is_due and self._follower.is_steady(frame, best, self._motion):
             self._accept(step, best, best.box)
-            return self._found(best)
+            return self._found(step, best)
 
         seconds, self._judged_at = frame.stamp - self._judged_at, frame.stamp
         self.verdict = seen, evidence, phase = self._follower.examine(
@@ -215,9 +222,8 @@ class Track:
         self._rival = Rival(self._motion, fit, seen.descriptor if self._is_sure else None)
         if self._is_sure:
             self._learner.learn(frame, seen, self._motion, seconds)
-            if self._proposer:
-                self._proposer.learn(frame, seen.box, self.memory.checkpoint.stamp)
-        return self._found(seen.candidate)
+            self._proposer.learn(frame, seen.box, self.memory.checkpoint.stamp)
+        return self._found(step, seen.candidate)
 
     @property
     def _is_sure(self) -> bool:
@@ -249,14 +255,18 @@ class Track:
         self._rival = Rival(self._motion, 0.0, None)
         self.memory.move(self._motion, self.now, seen.descriptor)
         self._judge.note_resumed()
-        return self._found(seen.candidate)._replace(event="redetected", seconds_lost=seconds_lost)
+        self._located_at, result = self.now, self._found(step, seen.candidate)
+        return result._replace(event="redetected", seconds_lost=seconds_lost)
 
     def _start_search(self) -> None:
         self._search = Search(
             self._observer, self._judge, self._proposer, self.bounds, self._motion
         )
 
-    def _found(self, candidate: Candidate) -> Result:
+    def _found(self, step: Step, candidate: Candidate) -> Result:
+        is_plain = self._follower.is_calm and not candidate.mask and step.seconds < SKIP_SECONDS
+        is_plain = is_plain and is_whole(self._box, self.bounds)
+        self._flow = Flow(step.frame, self._box) if is_plain else None
         # The mask of a candidate that was passed over would show something else than the box.
         mask = candidate.mask if candidate.box.overlap(self._box) > SAME_PLACE else None
         pixels = mask.render(self.bounds) if mask else None
@@ -267,7 +277,7 @@ class Track:
         old, fx, fy = self._motion.box, bounds.w / self.bounds.w, bounds.h / self.bounds.h
         sides = old.grown(math.sqrt(fx * fy))[2:]
         self.bounds, self._box = bounds, Box.around(*old.rescaled(fx, fy).centre, *sides)
-        self._motion = Motion.starting_at(self._box)
+        self._motion, self._flow = Motion.starting_at(self._box), None
         self.memory.move(self._motion, self.now)
         for stale in (self._observer.neighbours.tracks, self.association.tracklets, self._trail):
             stale.clear()
