@@ -10,21 +10,17 @@ from typing import NamedTuple
 import numpy as np
 
 from tracker_ros.geometry import MIN_TARGET_SIDE, Box
+from tracker_ros.longterm import matching
 from tracker_ros.longterm.detections import LATEST_SECONDS, Detection
 from tracker_ros.longterm.motion import Motion
 from tracker_ros.longterm.neighbours import meets
 from tracker_ros.longterm.trail import Moment, Trail
 
 MOST_TRACKLETS, MOST_WAITING = 24, 64
-JITTER, SIZE_JITTER = 0.07, 0.16
-"""Of a detector's boxes, in their sizes."""
-NEWCOMER = 0.15
-"""The likelihood of something new, on the scale of `Motion.density`."""
-SAME_ID, OTHER_ID, OTHER_LABEL = 3.0, 0.5, 0.3
-"""Factors on the likelihood: detectors swap ids and confuse classes, so neither is proof."""
 SAME_THING = 0.45
 """The overlap of a detection with the box of what it shows."""
 FIRST_MATCH = 0.35
+"""The same for a box that the detector has not corrected yet."""
 LEARNING_RATE = 0.35
 """Of beliefs, for each detection."""
 KNOWN = 0.5
@@ -202,27 +198,27 @@ class Association:
         tracked = tracked and tracked.changed_like(self._extent or UNIT, UNIT)
         old = [each for each in self.tracklets if moment.now - each.seen < FORGOTTEN_AFTER]
         motions = [each.motion.predicted(moment.now - each.seen) for each in old]
-        likelihoods = _likelihoods(motions, boxes) * _hints(old, detections)
+        likelihoods = matching.by_motion(motions, boxes)
+        likelihoods *= matching.by_hints([each.detection for each in old], detections)
         beliefs = np.array([each.belief for each in old])
         if tracked and beliefs.max(initial=0) > KNOWN:
             # The tracker follows a turn that no motion model foresees.
-            by_tracker = _likelihoods([Motion.starting_at(tracked)], boxes)[0]
-            likelihoods[beliefs.argmax()] += np.minimum(by_tracker, 5 * NEWCOMER)
+            by_tracker = matching.by_motion([Motion.starting_at(tracked)], boxes)[0]
+            likelihoods[beliefs.argmax()] += np.minimum(by_tracker, 5 * matching.NEWCOMER)
 
-        pairs = _assignment(likelihoods)
+        pairs = matching.assignment(likelihoods)
         for tracklet in old:
             tracklet.misses += 1
         for row, column in pairs.items():
             tracklet = old[row]
-            unseen = max(moment.now - tracklet.seen - FRESH_SECONDS, 0.0) * bool(
-                tracklet.misses > 1
-            )
-            tracklet.belief = _mixed_belief(likelihoods, beliefs, pairs, row)
+            # After a long break, the detection may be of anything that came out there.
+            unseen = max(moment.now - tracklet.seen - FRESH_SECONDS, 0.0) * (tracklet.misses > 1)
+            tracklet.belief = matching.mixed_belief(likelihoods, beliefs, pairs, row)
             tracklet.belief *= math.exp(-unseen / FORGOTTEN_AFTER * 2)
             tracklet.motion = motions[row].corrected(boxes[column], moment.now - tracklet.seen)
             tracklet.detection, tracklet.seen, tracklet.misses = detections[column], moment.now, 0
         new = [
-            Tracklet(detection, Motion.starting_at(box, JITTER), moment.now)
+            Tracklet(detection, Motion.starting_at(box, matching.JITTER), moment.now)
             for column, (detection, box) in enumerate(zip(detections, boxes, strict=True))
             if column not in pairs.values()
         ]
@@ -272,44 +268,3 @@ def _extent(drawn: Box, detected: Box) -> Box:
         for start, side in ((x, w), (y, h))
     )
     return Box(x, y, w, h)
-
-
-def _likelihoods(motions: list[Motion], boxes: list[Box]) -> np.ndarray:
-    """A row for each motion. The tails are heavy, as boxes jump when their thing is half hidden."""
-    places = np.array([complex(*box.centre) for box in boxes])
-    shapes = np.array([complex(math.log(box.w), math.log(box.h)) for box in boxes])
-    rows = [(m.place.value, m.shape.value, m.size, m.spread**2) for m in motions]
-    place, shape, size, variance = np.array(rows, complex).reshape(-1, 4, 1).transpose(1, 0, 2)
-    # What may have gone far may also have come nearer.
-    variance, growth = variance.real + JITTER**2, SIZE_JITTER**2 + 0.1 * variance.real
-    squares = abs((places - place) / size) ** 2 / variance + abs(shapes - shape) ** 2 / growth
-    return np.asarray((1 + squares / 12) ** -6 / variance)
-
-
-def _hints(tracklets: list[Tracklet], detections: list[Detection]) -> np.ndarray:
-    factors = np.ones((len(tracklets), len(detections)))
-    for field, same, other in (("id", SAME_ID, OTHER_ID), ("label", 1.0, OTHER_LABEL)):
-        old = np.array([getattr(each.detection, field) or "" for each in tracklets], str)[:, None]
-        new = np.array([getattr(each, field) or "" for each in detections], str)
-        factors *= np.where((old == "") | (new == ""), 1.0, np.where(old == new, same, other))
-    return factors
-
-
-def _assignment(likelihoods: np.ndarray) -> dict[int, int]:
-    """From rows to columns, the likeliest pair first."""
-    pairs: dict[int, int] = {}
-    rows, columns = (likelihoods > NEWCOMER).nonzero()
-    for index in np.argsort(-likelihoods[rows, columns], kind="stable"):
-        if rows[index] not in pairs and columns[index] not in pairs.values():
-            pairs[int(rows[index])] = int(columns[index])
-    return pairs
-
-
-def _mixed_belief(
-    likelihoods: np.ndarray, beliefs: np.ndarray, pairs: dict[int, int], row: int
-) -> float:
-    """A detection that could have continued another tracklet takes a share of its belief."""
-    odds = likelihoods[:, pairs[row]].copy()
-    for other, column in pairs.items():
-        odds[other] *= likelihoods[row, column] / likelihoods[other, column]
-    return float((odds * beliefs).sum() / (odds.sum() + NEWCOMER))

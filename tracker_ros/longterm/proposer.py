@@ -26,7 +26,7 @@ class Matcher(Protocol):
 
 
 class TemplateMatcher:
-    """Compares a few pixels. It is crude, but one of its tiles covers 30 of the identity model's."""
+    """Compares a few pixels. It is crude, but its tile is 20 times the identity model's."""
 
     PIXELS, RIM, PLACES = 6, 1, 2
     """A target's side, how much of each end is left out as background, and places to give."""
