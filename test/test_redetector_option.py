@@ -28,6 +28,6 @@ def test_it_runs_in_a_search_and_the_target_is_found_where_it_proposes(tmp_path)
     assert not [tracker.update(scene()) for _ in range(10)][-1].box
     elsewhere = START.shifted(280, 70)
     results = [tracker.update(scene(elsewhere)) for _ in range(60)]
-    assert any(proposal.overlap(elsewhere) > 0.5 for proposal in proposals)
+    assert any(proposal.overlap(elsewhere) > 0.5 for (proposal,) in proposals)
     assert [result.event for result in results if result.event] == ["redetected"]
     assert results[-1].box.overlap(elsewhere) > 0.6

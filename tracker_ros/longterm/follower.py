@@ -22,6 +22,8 @@ CLEAR_GAIN = 0.12
 """In similarity: with so much more, the box of the expected size replaces a swollen one wholly."""
 SECOND_LOOK_MARGIN = 0.2
 """In score. Jumping away from the tracker's choice needs a clear reason."""
+TOUCHED = 0.1
+"""With more overlap with a neighbour, every frame is looked at and judged."""
 STEADY_SCORE, STEADY_PIXELS = 0.9, 12
 """Within these, a frame is so like the last one judged that its verdict stands."""
 
@@ -65,7 +67,8 @@ class Follower:
             if second.phase.latest > verdict.phase.latest + SECOND_LOOK_MARGIN:
                 verdict = second
         chosen = verdict.observation.candidate
-        is_calm = verdict.phase.latest > self._judge.settings.calm
+        is_clear = max(verdict.evidence.crowding, verdict.evidence.taken) < TOUCHED
+        is_calm = is_clear and verdict.phase.latest > self._judge.settings.calm
         self._judged = (chosen.score, _pixels(frame, chosen.box)) if is_calm else None
         return verdict
 

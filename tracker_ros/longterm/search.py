@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import deque
 from dataclasses import dataclass, field, replace
-from itertools import cycle
 
 from tracker_ros.frame import NOMINAL_PERIOD, Frame
 from tracker_ros.geometry import Box
@@ -71,7 +70,7 @@ class Search:
         self._sweep = sweep(bounds, expected.box, observer.tile_span)
         self._proposals = sweep(bounds, expected.box, proposer.matcher.tile_span)
         is_long = len(tiles(bounds, expected.box, observer.tile_span)) > LONG_SWEEP
-        self._proposes = cycle([is_long or isinstance(proposer.matcher, Redetector)] * 2 + [False])
+        self._proposes = is_long or isinstance(proposer.matcher, Redetector)
         self._expected, self._turns = expected, 0
         self.lead: Lead | None = None
         self.verdict: Verdict | None = None
@@ -96,9 +95,12 @@ class Search:
             elif verdict.phase.score < self._judge.settings.give_up and not lead.may_improve:
                 place = Place(seen.box, seen.similarity, seen.descriptor)
                 self._refused.append((place, frame.stamp))
-                self.lead = None
+                self.lead, scans = None, scans - 1
             elif lead.size_steps:
                 self._try_size(frame, lead)
+                scans -= 1
+            if self._proposes and not scans and not lead.unchecked:
+                finds += self._proposed(frame)
         finds += self._detected(frame)
         for _ in range(scans):
             finds += self._scan(frame)
@@ -174,15 +176,18 @@ class Search:
         box, spread = self._expected.box, self._expected.spread
         if self._turns % 2 and spread < 3 and box.intersection(frame.bounds).area > 0.2 * box.area:
             similarities = self._observer.compare(frame, box, is_tile=spread > 0.5)
-        elif next(self._proposes):
-            boxes = self._proposer.propose(frame, next(self._proposals))
-            return [p for box in boxes for p in self._observer.compare(frame, box).best_places(2)]
+        elif self._proposes and self._turns % 3:
+            return self._proposed(frame)
         else:
             similarities = self._observer.compare(frame, next(self._sweep), is_tile=True)
         self._observer.neighbours.follow(
             similarities.features, similarities.neighbours, self._expected
         )
         return similarities.best_places(3)
+
+    def _proposed(self, frame: Frame) -> list[Place]:
+        boxes = self._proposer.propose(frame, next(self._proposals))
+        return [p for box in boxes for p in self._observer.compare(frame, box).best_places(2)]
 
     def _try_size(self, frame: Frame, lead: Lead) -> None:
         factor = lead.size_steps.pop(0)
