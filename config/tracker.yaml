@@ -1,4 +1,4 @@
-# The defaults. docs/node.md describes each; launch arguments override this file.
+# The defaults. docs/reference.md describes each; launch arguments override this file.
 /**/tracker:
   ros__parameters:
     tracker: recrn

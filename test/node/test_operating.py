@@ -110,6 +110,6 @@ def test_the_shipped_file_and_the_manual_have_every_parameter():
     shipped = yaml.safe_load((ROOT / "config/tracker.yaml").read_text())["/**/tracker"]
     defaults = {name: spec.default for name, spec in PARAMETERS.items()}
     assert shipped["ros__parameters"] | {"init_box": ""} == defaults
-    assert set(re.findall(r"^\| `(\w+)`", (ROOT / "docs/node.md").read_text(), re.M)) >= set(
+    assert set(re.findall(r"^\| `(\w+)`", (ROOT / "docs/reference.md").read_text(), re.M)) >= set(
         defaults
     )
