@@ -21,7 +21,7 @@ setup(
     zip_safe=False,
     # Only pip installs these. A robot has package.xml's, so its own OpenCV is not shadowed.
     install_requires=[
-        "av>=15,<19",  # 19 drops an argument with which videos are opened.
+        "av>=15",
         "filelock>=3.6",
         "numpy>=1.21",
         "onnxruntime>=1.16",

@@ -16,10 +16,10 @@ def film(path, images, codec="libx264", times=None, pixels="yuv420p", **options)
     flags = {"movflags": "faststart"} if path.suffix == ".mp4" else {}
     with av.open(str(path), "w", options=flags) as container:
         stream = container.add_stream(codec, 30, {"g": "15", "threads": "1", **options})
-        stream.height, stream.width = images[0].shape[:2]
-        stream.pix_fmt = pixels
+        encoder = stream.codec_context
+        (encoder.height, encoder.width), encoder.pix_fmt = images[0].shape[:2], pixels
         if times is not None:
-            stream.codec_context.time_base = TICK
+            encoder.time_base = TICK
         for index, image in enumerate(images):
             picture = av.VideoFrame.from_ndarray(image, "bgr24" if image.ndim == 3 else pixels)
             if times is not None:

@@ -79,7 +79,7 @@ def test_only_a_jetson_is_told_to_install_jetpack(findings_without, tmp_path):
 def test_optional_packages_are_named_and_are_no_fault(findings_without, monkeypatch):
     monkeypatch.setenv("ROS_DISTRO", "humble")
     found = findings_without("av", "vision_msgs", "tf2_msgs")
-    assert 'pip install "av' in found["av"].fix
+    assert "pip install av" in found["av"].fix
     assert found["vision_msgs"].fix.endswith("apt install ros-humble-vision-msgs")
     assert found["tf2_msgs"].fix.endswith("apt install ros-humble-tf2-msgs")
     assert found["nav2_msgs"].fix is None

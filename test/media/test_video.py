@@ -95,6 +95,39 @@ def test_one_frame_that_an_avi_loses_without_a_word_is_reported(videos, tmp_path
     assert read(tmp_path / "a.avi")[3].faults == ["it is 0.03 s shorter than it declares"]
 
 
+@pytest.mark.parametrize("name", ["h264.mp4", "h264.mkv", "h264.avi"])
+def test_zeros_inside_a_frame_are_reported_though_they_decode(videos, tmp_path, name):
+    data, start = videos[name].read_bytes(), packet_starts(videos[name])[30]
+    for at in range(start + 200, start + 3000, 400):
+        (tmp_path / name).write_bytes(data[:at] + bytes(512) + data[at + 512 :])
+        assert read(tmp_path / name)[3].faults
+
+
+def test_frames_that_mpeg_ts_loses_without_a_word_are_reported(tmp_path):
+    path = film(tmp_path / "a.ts", images(), "mpeg2video")
+    data, starts = path.read_bytes(), packet_starts(path)
+
+    def count(first, last):
+        return sum(data[at + 1] & 0x1F == 1 for at in range(starts[first], starts[last], 188))
+
+    # With 16 of the video's packets gone, their counter goes on as if none were.
+    first, last = next((a, b) for a in range(20, 40) for b in range(a, 50) if count(a, b) == 16)
+    path.write_bytes(data[: starts[first]] + data[starts[last] :])
+    numbers, _, _, source = read(path)
+    assert numbers == [*range(first), *range(last, COUNT)]
+    assert f"missing frames near {(first - 1) / 30:.1f} s" in source.faults
+    path.write_bytes(data[: starts[45] + 50])
+    assert read(path)[3].faults == ["it is cut off"]
+    assert read(film(tmp_path / "uneven.ts", images(), times=UNEVEN))[3].faults == []
+
+
+@pytest.mark.parametrize("name", ["h264.mp4", "h264.mkv", "h264.avi"])
+def test_tags_that_are_not_utf_8_do_no_harm(videos, tmp_path, name):
+    (tmp_path / name).write_bytes(videos[name].read_bytes().replace(b"Lavf", b"L\xe9\xfff"))
+    _, _, shown, source = read(tmp_path / name)
+    assert (shown, source.faults) == (list(range(COUNT)), [])
+
+
 @pytest.mark.parametrize("options", [{}, {"x264-params": "open-gop=1:b-adapt=0"}])
 def test_a_trim_that_declares_more_frames_than_it_shows_is_healthy(tmp_path, options):
     trimmed = trim(film(tmp_path / "a.mp4", images(), **options), tmp_path / "b.mp4", 0.7)

@@ -17,6 +17,11 @@ def pyav() -> Any:
     return av
 
 
+def any_tags() -> dict[str, str]:
+    """The arguments with which `av.open` bears tags that are not UTF-8. From 19 it needs none."""
+    return {"metadata_errors": "ignore"} if int(pyav().__version__.split(".")[0]) < 19 else {}
+
+
 @contextmanager
 def logged_errors() -> Iterator[list[tuple[int, str, str]]]:
     """Their level, origin and text. A demuxer that skips damage says so only in FFmpeg's log."""

@@ -13,8 +13,9 @@ import numpy as np
 
 from tracker_ros.errors import InputError
 from tracker_ros.frame import MAX_SIDE, Frame, check_size
-from tracker_ros.media.ffmpeg import logged_errors, pyav
+from tracker_ros.media.ffmpeg import any_tags, logged_errors, pyav
 from tracker_ros.media.source import Numbered, Source
+from tracker_ros.media.video_damage import has_hole, transport_faults
 
 TIMEOUT = 10.0
 """Seconds that a network camera may stay silent."""
@@ -44,7 +45,7 @@ class VideoStream(Source):
                     str(self._path.absolute()) if self._path else place,
                     options=LIMITS | (LIVE_OPTIONS if self.is_live else {}),
                     timeout=TIMEOUT if self.is_live else None,
-                    metadata_errors="ignore",
+                    **any_tags(),
                 )
         except av.FFmpegError as error:
             raise InputError(f"{name}: not a readable video: {self._cause(error)}") from None
@@ -55,8 +56,9 @@ class VideoStream(Source):
             raise InputError(f"{name}: not a readable video: it holds no pictures")
         # Matroska's probing reads as far as damage near the start. Others warn of harmless things.
         self._early_errors = errors if "matroska" in self._format.name else []
-        stream.codec_context.options = LIMITS | (STRICT if stream.codec.intra_only else {})
-        stream.thread_type = "SLICE" if self.is_live else "AUTO"  # Frame threads add delay.
+        decoder = stream.codec_context
+        decoder.options = LIMITS | (STRICT if decoder.codec.intra_only else {})
+        decoder.thread_type = "SLICE" if self.is_live else "AUTO"  # Frame threads add delay.
         self._time_base = stream.time_base
         self.length = stream.frames or None
         self._has_times = not self._format.flags & av.format.Flags.no_timestamps.value
@@ -85,6 +87,10 @@ class VideoStream(Source):
             self._container.seek(ticks, stream=self._stream)
 
     def _read(self) -> Iterator[Numbered]:
+        if self._format.name == "mpegts" and self._path and self._path.is_file():
+            # Beforehand, so that the frames after a loss get their own numbers.
+            times = VideoStream(self._path)._decoding_times()
+            self.faults += transport_faults(self._path.stat().st_size, times)
         with self._container:
             for picture in self._pictures():
                 if not self._advance(picture):
@@ -93,6 +99,11 @@ class VideoStream(Source):
                     self._note("a damaged frame")
                 if self._number >= self._first:
                     yield self._number, self._frame(picture)
+
+    def _decoding_times(self) -> np.ndarray:
+        with self._container:
+            ticks = [packet.dts for packet in self._packets() if packet.dts is not None]
+        return np.array(ticks) * float(self._time_base)
 
     def _pictures(self) -> Iterator[Any]:
         for packet in self._packets():
@@ -119,7 +130,7 @@ class VideoStream(Source):
                     self._note(f"lost data ({text.strip()})")
             if packet is None or (not packet.size and packet.dts is None):
                 break
-            if packet.is_corrupt:
+            if packet.is_corrupt or has_hole(packet):
                 self._note("a damaged or cut-off frame")
             errors, count = [], count + 1
             end = max(end, (self._ticks(packet) or 0) + (packet.duration or 0))

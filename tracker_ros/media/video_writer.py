@@ -36,20 +36,20 @@ class VideoWriter:
 
     def write(self, bgr: np.ndarray, stamp: float | None = None) -> None:
         """Without stamps, frames follow each other at `fps`."""
-        stream, ticks = self._stream, 0
+        encoder, ticks = self._stream.codec_context, 0
         if self._last is None:
-            stream.height, stream.width = bgr.shape[:2]
+            encoder.height, encoder.width = bgr.shape[:2]
         else:
             ticks, before = self._last
             step = 0.0 if stamp is None or before is None else stamp - before
             step = step if 0 < step <= LONGEST_PAUSE else 1 / float(self._rate)
             ticks += max(round(step / self._tick), 1)
         self._last = ticks, stamp
-        if bgr.shape[:2] != (stream.height, stream.width):
-            bgr = cv2.resize(bgr, (stream.width, stream.height))
+        if bgr.shape[:2] != (encoder.height, encoder.width):
+            bgr = cv2.resize(bgr, (encoder.width, encoder.height))
         picture = self._av.VideoFrame.from_ndarray(bgr, "bgr24")
         picture.pts, picture.time_base = ticks, self._tick
-        self._mux(stream, picture)
+        self._mux(self._stream, picture)
 
     def close(self) -> None:
         self._cleanup.close()

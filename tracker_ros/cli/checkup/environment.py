@@ -84,7 +84,7 @@ class Environment:
             "cv2": "apt install python3-opencv, or without ROS: pip install opencv-python-headless",
             "onnxruntime": 'for the CPU: pip install onnxruntime "numpy<2"',
             "cuda.bindings": "for a GPU: pip install cuda-bindings, of your CUDA's major version",
-            "av": 'for commands that read or write video: pip install "av<19"',
+            "av": "for commands that read or write video: pip install av",
             "rclpy": "for the node: source a ROS 2 installation made for this Python version",
         }.get(name, "rosdep install, or without ROS: pip install this package again")
         if outcome.is_missing:
