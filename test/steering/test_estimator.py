@@ -1,6 +1,7 @@
 """Boxes, depth and transforms in any order, with the clock in hand."""
 
 import math
+import weakref
 from types import SimpleNamespace
 
 import cv2
@@ -218,3 +219,14 @@ def test_without_the_fixed_frames_transform_only_what_needs_it_is_withheld():
         "bearing_rate": "there is no transform from optical to odom",
         "odometry": "there is no transform from optical to odom",
     }
+
+
+def test_an_image_that_waits_for_depth_does_not_keep_its_pixels():
+    bench, image = Bench(), capture(0)
+    image.message.data = np.zeros(9)
+    pixels = weakref.ref(image.message.data)
+    bench.estimator.observe(image, seen_at(PLACE))
+    del image
+    assert pixels() is None
+    bench.measure(0, PLACE)
+    assert bench.points[0] == pytest.approx(PLACE, abs=0.02)

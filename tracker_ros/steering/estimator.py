@@ -5,7 +5,9 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -78,6 +80,8 @@ class Estimator:
             self._turn = TurnRate()
         if not is_new:
             return
+        # It may wait 2 s for depth, and that much of a 4K camera's pixels is 1.5 GB.
+        capture = replace(capture, message=SimpleNamespace(header=capture.message.header))
         if box:
             with self._tallied("bearing", "bearing_rate"):
                 ray = self._locator.ray(box, capture)
