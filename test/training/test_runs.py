@@ -2,11 +2,14 @@
 
 import dataclasses
 import json
+import random
 import shutil
+import signal
 
 import pytest
 import torch
 from drawn import START, walk, write_sequence
+from mishaps import in_child, kill_at, starve
 from torch import nn
 from torch.utils._python_dispatch import TorchDispatchMode
 
@@ -22,6 +25,8 @@ from tracker_ros.training.recipes import RECIPES, Recipe, Stage
 from tracker_ros.training.staging import ClipStyle
 
 torch.set_num_threads(1)
+KILL_STEPS = (9, 24), (26, 66), (102, 114)
+"""Among the accesses to its folder: about its checkpoint, its export, and the model's swap."""
 STYLE = ClipStyle(0.5, (0, 0, 0), absent=0, new_background=0)
 
 
@@ -84,9 +89,13 @@ def corpus(data):
     return load_corpus([data])[0]
 
 
-def train(data, out, *options):
+def command(data, out, *options):
     given = f"--data={data}", f"--out={out}", "--from=shipped", "--batch-size=1", "--steps=1"
-    return main(["train", "cfnet", *given, "--threads=1", *options])
+    return ["train", "cfnet", *given, "--threads=1", *options]
+
+
+def train(*arguments):
+    return main(command(*arguments))
 
 
 @pytest.fixture(scope="module")
@@ -233,3 +242,23 @@ def test_a_damaged_checkpoint_or_log_gives_one_line(data, out, capsys):
     path.write_bytes(whole)
     (out / "losses.jsonl").write_text('{"step": 1, "pla')
     assert "losses.jsonl is damaged" in refusal(capsys, data, out)
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+@pytest.mark.parametrize(
+    ("number", "code"), [(None, 1), (signal.SIGKILL, -signal.SIGKILL), (signal.SIGTERM, 143)]
+)
+def test_a_starved_or_killed_run_keeps_its_model_and_can_be_resumed(
+    data, out, monkeypatch, number, code
+):
+    monkeypatch.chdir(out.parent)
+    rng, size = random.Random(code), (out / "checkpoint.pt").stat().st_size
+    mishaps = [starve(0), starve(rng.randrange(size))]
+    if number:
+        mishaps = [kill_at(rng.randrange(*steps), number) for steps in KILL_STEPS]
+    for steps, mishap in enumerate(mishaps, 2):
+        assert in_child(command(data, out, f"--steps={steps}", "--workers=0"), mishap) == code
+        assert Model.load("cfnet", out).provenance["steps"] == rows(out)[0]["step"] == 1
+    assert train(data, out, f"--steps={steps}") == 0
+    assert Model.load("cfnet", out).provenance["steps"] == rows(out)[-1]["step"] == steps

@@ -43,6 +43,8 @@ def test_a_tiny_model_exports_to_where_the_tracker_finds_it_and_agrees(tmp_path,
         tracker_ros.create("sam2")
     save_tiny_checkpoint(tmp_path / "tiny")
     assert main(["export", "sam2", f"--checkpoint={tmp_path / 'tiny'}"]) == 0
+    with np.load(Model.load("sam2").check_file) as check:
+        assert {key.split("/")[1] for key in check} == set(Model.load("sam2").graphs)
 
     # More frames than the bank has pointers, so that every slot fills and moves on.
     ours, theirs = closed_loops(load_sam(tmp_path / "tiny"), map(scene, walk(19)), START)

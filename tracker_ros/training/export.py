@@ -26,6 +26,7 @@ from tracker_ros.runtime.model import CHECK, CHECKSUMS, MANIFEST, WEIGHTS, Model
 from tracker_ros.runtime.self_check import Recorder
 from tracker_ros.runtime.tensors import KEPT_PREFIX
 from tracker_ros.trackers.registry import TRACKERS
+from tracker_ros.trackers.segmenter import Segmenter
 from tracker_ros.training.card import CARD, write_card
 from tracker_ros.training.onnx_files import read_weights, write_graphs
 
@@ -135,6 +136,8 @@ def _exercise(model: Model, runtime: Runtime) -> None:
         state = tracker.start(first, box)
         tracker.learn(state, later, tracker.locate(state, later, box)[0])
         tracker.locate(state, later, box)
+        if "point" in model.graphs:  # Of the last crop.
+            Segmenter(runtime).point((model.settings["crop"] / 2,) * 2)
 
 
 def _exercise_redetector(
