@@ -1,18 +1,14 @@
 """No command costs a file that was there before it."""
 
 import csv
-import io
-import os
 import random
-import resource
 import shutil
 import signal
-import sys
-from itertools import count
 
 import pytest
 from drawn import START, encode, scene, walk, write_sequence
 from filmed import film, packet_starts, record
+from mishaps import in_child, kill_at, starve
 
 from tracker_ros.cli.main import main
 from tracker_ros.media.images import ImageFolder
@@ -99,33 +95,12 @@ def test_a_signal_finishes_a_cameras_outputs_and_drops_a_recordings(
         assert files(tmp_path) == before
 
 
-def in_child(arguments, prepare):
-    """The command's exit code, or minus the signal that ended it."""
-    if not (child := os.fork()):
-        code = 99
-        try:
-            sys.stdout = sys.stderr = io.StringIO()  # Those of pytest are files.
-            prepare()
-            code = main(list(arguments))
-        finally:
-            os._exit(code)
-    return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-
-
-def kill_at(step, number):
-    """At the `step`th time that the command opens, moves or removes something in `out`."""
-    steps, out = count(), os.path.abspath("out")
-
-    def hook(_, details):
-        is_path = details and isinstance(details[0], str | os.PathLike)
-        if is_path and os.path.abspath(details[0]).startswith(out) and next(steps) == step:
-            os.kill(os.getpid(), number)
-
-    return lambda: sys.addaudithook(hook)
-
-
-def starve(size):
-    return lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
+def test_giving_up_on_a_camera_before_its_first_frame_keeps_earlier_outputs(tmp_path, monkeypatch):
+    monkeypatch.setattr(ImageFolder, "_read", lambda _: signal.raise_signal(signal.SIGINT))
+    monkeypatch.setattr(ImageFolder, "is_live", True)
+    before = files(tmp_path)
+    assert main(list(TRACK)) == 130
+    assert files(tmp_path) == before
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ from drawn import START, compress, scene, walk, write_sequence
 from rosbags.rosbag2 import StoragePlugin, Writer
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
-from tracker_ros import Box
+from tracker_ros import Box, MultiTracker
 from tracker_ros.cli.main import main
 from tracker_ros.media.video import Video
 from tracker_ros.pipeline.messages import read_detections, serialised_count
@@ -81,13 +81,14 @@ def yolo(index, box):
     return make("yolo_msgs/DetectionArray", header(index), [detection])
 
 
-def record(path, inputs, storage="MCAP"):
+def picture(index, data=None):
+    data = np.frombuffer(data or compress(scene(BOXES[index], OTHER)).data, np.uint8)
+    return make("sensor_msgs/CompressedImage", header(index), "jpeg", data)
+
+
+def record(path, inputs, storage="MCAP", picture=picture):
     """`inputs` are `(frame after which it arrives, topic, message)`."""
-    images = []
-    for index, box in enumerate(BOXES):
-        data = np.frombuffer(compress(scene(box, OTHER)).data, np.uint8)
-        image = make("sensor_msgs/CompressedImage", header(index), "jpeg", data)
-        images.append((index, "/camera/compressed", image))
+    images = [(index, "/camera/compressed", picture(index)) for index in range(len(BOXES))]
     with Writer(path, version=8, storage_plugin=StoragePlugin[storage]) as writer:
         topics = {}
         for order, (index, topic, message) in enumerate(
@@ -166,6 +167,7 @@ def test_follow_class_replays_also_without_definitions_where_they_are_known(
     assert main([*arguments, f"--follow-class={name}"]) == (kind is yolo)
     out, error = capsys.readouterr()
     assert "does not define yolo_msgs" in error if kind is yolo else out == printed
+    assert main([*arguments, "--box=100,150,56,56"]) == 0
 
 
 def test_ambiguous_topics_are_named_and_a_box_overrides_the_recorded_one(tmp_path, capsys):
@@ -186,6 +188,30 @@ def test_ambiguous_topics_are_named_and_a_box_overrides_the_recorded_one(tmp_pat
         table = rows(capsys.readouterr().out)
         assert [row["event"] for row in table] == ["initialized", *[""] * 19]
         assert (len(table[-1]), float(table[-1]["x"])) == (8, pytest.approx(BOXES[-1].x, abs=6))
+
+
+def test_a_camera_that_freezes_for_good_loses_the_target_in_the_table(tmp_path, capsys):
+    inputs = [(1, "/init_box", polygon(1, BOXES[1]))]
+    bag = record(tmp_path / "bag", inputs, picture=lambda index: picture(min(index, 5)))
+    assert main(["track", bag, "--silence-timeout=0.2", *FAST]) == 1
+    table = rows(capsys.readouterr().out)
+    assert (story(table), table[-1]["x"]) == ([(1, "1", "initialized"), (19, "1", "lost")], "")
+
+
+def test_a_damaged_image_before_the_start_costs_no_output(tmp_path, capsys):
+    cut = compress(scene(), ".png").data[:999]
+    inputs = [(3, "/init_box", polygon(3, BOXES[3]))]
+    bag = record(tmp_path / "bag", inputs, picture=lambda i: picture(i, cut if i == 1 else None))
+    assert main(["track", bag, f"--overlay={tmp_path}/a.mp4", *FAST]) == 1
+    assert "image 1: the compressed image is damaged" in capsys.readouterr().err
+    assert len(list(Video(tmp_path / "a.mp4"))) == len(BOXES) - 1
+
+
+def test_a_tracker_that_fails_fails_the_replay(tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr(MultiTracker, "update", lambda *_, **__: 1 / 0)
+    bag = record(tmp_path / "bag", [(1, "/init_box", polygon(1, BOXES[1]))])
+    assert main(["track", bag, *FAST]) == 1
+    assert "the tracker failed" in capsys.readouterr().err.splitlines()[-1]
 
 
 def test_several_boxes_get_a_line_each(tmp_path, capsys):

@@ -87,6 +87,7 @@ def run(args: argparse.Namespace) -> None:
         evidence = args.evidence and cleanup.enter_context(open_text(args.evidence))
         overlay = args.overlay and cleanup.enter_context(VideoWriter(args.overlay, source.fps))
         rows = cleanup.enter_context(closing(_rows(source, roles, args)))
+        row = None
         try:
             for row in tqdm(
                 rows, total=source.length, unit="frame", disable=output.isatty() or None, delay=0.1
@@ -94,11 +95,12 @@ def run(args: argparse.Namespace) -> None:
                 table.add(row)
                 if evidence:
                     evidence.write(evidence_line(row))
-                if overlay:
+                if overlay and (frame := row.frame()):
                     shown = {k: t.result for k, t in row.targets.items() if t.state != "idle"}
-                    overlay.write(draw_targets(row.frame(), shown), row.stamp)
+                    overlay.write(draw_targets(frame, shown), row.stamp)
         except KeyboardInterrupt:
-            if source.is_live:  # This is how a camera's run ends, so its outputs are whole.
+            # This is how a camera's run ends, so its outputs are whole, unless it never began.
+            if source.is_live and row:
                 cleanup.close()
             raise
     source.raise_faults()
@@ -115,6 +117,7 @@ def _recorded_inputs(source: Source, args: argparse.Namespace) -> dict[str, str]
         return {}
     try:
         detections = detections_topic(source.topics, args.detections)
+        source.check_defined(detections)
     except InputError as error:
         if args.detections or args.follow_class or not args.box:
             raise

@@ -12,7 +12,7 @@ from tracker_ros import Box, InputError, MultiTracker
 from tracker_ros.camera.encodings import Decoder
 from tracker_ros.frame import Frame
 from tracker_ros.longterm.multi_tracker import Target
-from tracker_ros.media.bags import Bag
+from tracker_ros.media.bags import Bag, Recorded
 from tracker_ros.media.rubber_band import ask_for_box
 from tracker_ros.media.source import Source
 from tracker_ros.pipeline.replay import Replay
@@ -24,8 +24,8 @@ log = logging.getLogger(__name__)
 class Row(NamedTuple):
     number: int
     stamp: float
-    frame: Callable[[], Frame]
-    """Only an overlay needs it."""
+    frame: Callable[[], Frame | None]
+    """Only an overlay needs it. None if it cannot be decoded."""
     targets: dict[int, Target]
     events: list[dict[str, Any]]
     """Each has `event` and `id`, and its further values."""
@@ -60,7 +60,7 @@ def replayed_rows(
     replay.pipeline.follow_class(settings["follow_class"])
     for box in boxes:
         replay.pipeline.submit(box)
-    for image, capture, targets, events in replay.play(bag.messages(roles)):
+    for image, targets, events in replay.play(bag.messages(roles)):
         for event in events:
             has_started |= event.name == "initialized"
             if event.name != "rejected":
@@ -69,8 +69,17 @@ def replayed_rows(
                 raise InputError(event.details["reason"])
             log.warning("frame %d: rejected: %s", image.number, event.details["reason"])
         described = [{"event": e.name, "id": e.target_id, **e.details} for e in events]
-        frame = partial(decoder.decode, capture.message, capture.time)
+        frame = partial(_picture, bag, decoder, image)
         yield Row(image.number, image.stamp, frame, targets, described)
     if not has_started:
         bag.raise_faults()
         raise InputError(f"{bag.name}: nothing in it started a target; give one with --box")
+
+
+def _picture(bag: Bag, decoder: Decoder, image: Recorded) -> Frame | None:
+    """With no target, the pipeline has not decoded it, and so has not met its damage."""
+    try:
+        return decoder.decode(image.message, image.stamp)
+    except InputError as error:
+        bag.faults.append(f"image {image.number}: {error}")
+        return None

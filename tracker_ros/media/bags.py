@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -96,11 +96,18 @@ class Bag(Source):
             )
         return chosen[0]
 
+    def check_defined(self, topics: Container[str]) -> None:
+        """Raises `InputError` now if `messages` could not read one of them."""
+        for _, reader, _ in self._parts:
+            for connection in reader.connections:
+                if connection.topic in topics:
+                    self._types.learn(connection)
+
     def messages(self, roles: Mapping[str, str]) -> Iterator[Recorded]:
         """The images and the topics that have a role, in the order of recording."""
         with self._cleanup:
+            self.check_defined(roles)
             for role, number, (connection, recorded, data) in self._serialised(roles):
-                self._types.learn(connection)
                 try:
                     message = self._types.deserialised(connection.msgtype, data)
                 except InputError as error:

@@ -22,13 +22,12 @@ class Outcome(NamedTuple):
     """One image's first answer for each target, and the events until the next image."""
 
     image: Recorded
-    capture: Capture
     targets: dict[int, Target]
     events: list[Event]
 
 
 class Replay:
-    """`on_fault` hears of each image that cannot be used."""
+    """`on_fault` hears of each image that cannot be used, and of a tracker that fails."""
 
     def __init__(
         self, tracker: MultiTracker, settings: Mapping[str, Any], on_fault: Callable[[str], None]
@@ -37,11 +36,14 @@ class Replay:
         self.pipeline = Pipeline(settings, lambda: self._now)
         self._inputs = Inputs(self.pipeline, lambda: self._now)
         self._outcome: Outcome | None = None
+        self._capture: Capture | None = None
         self._events: list[Event] = []
 
     def play(self, messages: Iterable[Recorded]) -> Iterator[Outcome]:
+        image = None
         for recorded in messages:
             if recorded.role == IMAGE:
+                image = recorded
                 yield from self._finish()
             self._now = max(self._now, recorded.seconds)
             self.pipeline.watch()
@@ -50,14 +52,18 @@ class Replay:
             else:
                 self._inputs.receive(recorded.role, recorded.message)
             while self.pipeline.step(self._tracker):
-                pass
+                if self.pipeline.failure:
+                    self._on_fault(self.pipeline.failure)
             self._collect()
+        if image and self._events and not self._outcome:  # As when the camera froze for good.
+            self._outcome = Outcome(image, {}, [])
         yield from self._finish()
 
     def _add_image(self, image: Recorded) -> None:
         try:
             stamp = nanoseconds(image.message.header.stamp)
-            self._outcome = Outcome(image, self.pipeline.add_image(image.message, stamp), {}, [])
+            self._capture = self.pipeline.add_image(image.message, stamp)
+            self._outcome = Outcome(image, {}, [])
         except InputError as error:
             self._on_fault(f"image {image.number}: {error}")
 
@@ -66,7 +72,7 @@ class Replay:
             match self.pipeline.outputs.get(), self._outcome:
                 case Event() as event, _:
                     self._events.append(event)
-                case Overview(capture, targets), Outcome() as outcome if capture is outcome.capture:
+                case Overview(capture, targets), Outcome() as outcome if capture is self._capture:
                     outcome.targets.update(targets | outcome.targets)
                 case BadImage(reason), Outcome() as outcome:
                     self._on_fault(f"image {outcome.image.number}: {reason}")
