@@ -60,6 +60,11 @@ def test_two_cameras_in_one_folder_are_refused(tmp_path):
         frames_of(tmp_path, [f"{n}_{side}.png" for n in (1, 2) for side in ("left", "right")])
 
 
+def test_previews_are_not_played_in_place_of_the_frames(tmp_path):
+    with pytest.raises(InputError, match="several series"):
+        frames_of(tmp_path, ["1.png", "2.png", "1_thumb.jpg", "2_thumb.jpg"])
+
+
 @pytest.mark.parametrize(("suffix", "dtype"), [("png", np.uint16), ("tif", np.float32)])
 def test_a_hot_object_does_not_darken_a_wide_frame(tmp_path, suffix, dtype):
     calm = scene(START)[..., 1].astype(dtype) + 20000

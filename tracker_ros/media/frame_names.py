@@ -37,7 +37,10 @@ def list_frames(folder: Path) -> list[Path]:
     moments = set(longest.values())
     rivals = [name for name, own in series.items() if not moments.isdisjoint(own.values())]
     chosen = [name for name in rivals if not ANNOTATION.search(name)] or rivals
-    chosen = [name for name in chosen if Path(name).suffix in JPEG_SUFFIXES] or chosen
+    # A JPEG is no mask, but one that is named after another image may be its preview.
+    jpegs = [name for name in chosen if Path(name).suffix in JPEG_SUFFIXES]
+    if not any(_is_named_after(name, other) for name in jpegs for other in chosen):
+        chosen = jpegs or chosen
     if len(chosen) > 1:
         first, second = (next(iter(series[name])).name for name in chosen[:2])
         raise InputError(
@@ -46,6 +49,10 @@ def list_frames(folder: Path) -> list[Path]:
         )
     kept = (name for name in series if name in chosen or name not in rivals)
     return in_order(path for name in kept for path in series[name])
+
+
+def _is_named_after(name: str, other: str) -> bool:
+    return Path(name).stem.startswith(Path(other).stem) and Path(name).stem != Path(other).stem
 
 
 def in_order(paths: Iterable[Path]) -> list[Path]:
