@@ -27,16 +27,14 @@ class Inputs:
             self._pipeline.hold(topic, nanoseconds(message.stamp))
         elif topic == "remove_target":
             self._remove(message.data.strip())
-        else:
-            is_repeat = self._is_repeat(topic, message)
-            # A stop always counts: a target may have come some other way meanwhile.
-            if topic == "init_box" and not len(message.polygon.points):
-                self._pipeline.stop("an empty box asked for it")
-            elif not is_repeat:
-                try:
-                    self._choose(topic, message)
-                except InputError as error:
-                    self._pipeline.reject(str(error))
+        elif topic == "init_box" and not len(message.polygon.points):
+            self._last_heard.clear()  # The same choice after a stop is a new one.
+            self._pipeline.stop("an empty box asked for it")
+        elif not self._is_repeat(topic, message):
+            try:
+                self._choose(topic, message)
+            except InputError as error:
+                self._pipeline.reject(str(error))
 
     def _choose(self, topic: str, message: Any) -> None:
         origin = nanoseconds(message.header.stamp), message.header.frame_id
@@ -61,7 +59,8 @@ class Inputs:
 
     def _remove(self, text: str) -> None:
         if text.isdecimal() and len(text) < 20:
-            self._pipeline.remove(int(text))
+            if self._pipeline.remove(int(text)):
+                self._last_heard.clear()
         else:
             self._pipeline.reject(f"remove_target takes an id, such as 1, not {text!r:.40}")
 

@@ -135,14 +135,15 @@ class Pipeline:
         with self._lock:
             self._schedule.refuse_detections(reason)
 
-    def remove(self, target_id: int) -> None:
-        """It is answered by one `stopped` or one `rejected`."""
+    def remove(self, target_id: int) -> bool:
+        """It is answered by one `stopped` or, with False, one `rejected`."""
         with self._changing():
             if entry := self._roster.get(target_id):
                 self._roster.drop(entry, "it was removed")
             else:
                 ids = ", ".join(map(str, self.status.states)) or "none"
                 self.reject(f"there is no target {target_id} to remove; the ids are: {ids}")
+            return bool(entry)
 
     def stop(self, reason: str) -> None:
         cancelled = f"a stop came before it started: {reason}"
