@@ -19,7 +19,8 @@ from rig import header
 from rosgraph_msgs.msg import Clock
 
 from tracker_ros.media import scenes
-from tracker_ros.node.plumbing import nanoseconds, xyz
+from tracker_ros.node.plumbing import xyz
+from tracker_ros.pipeline.messages import nanoseconds
 
 STEP, DELAY, LAG, SIDE = 0.05, 2, 0.15, 0.35
 BEST_EFFORT = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)

@@ -5,13 +5,14 @@ import sys
 
 import numpy as np
 import pytest
-from drawn import scene
+from drawn import SIZE, raw_fields, scene
 from geometry_msgs.msg import PointStamped, PoseStamped, Vector3Stamped
 from nav_msgs.msg import Odometry
 from ranged import OPTICAL, millimetres, seen_at
 from sensor_msgs.msg import Image
 
-from tracker_ros.node.plumbing import nanoseconds, xyz
+from tracker_ros.node.plumbing import xyz
+from tracker_ros.pipeline.messages import nanoseconds
 
 PLACE = np.array([-0.5, 0.1, 2.0])
 
@@ -92,10 +93,32 @@ def test_boxes_alone_raise_no_warning_and_the_overlay_says_why_they_stop(start):
     rig.begin()
     rig.wait(lambda: "camera_info" in rig.health.get("no_bearing", ""))
     assert rig.health["message"] == "tracking"
+    rig.wait(lambda: "no target_bearing" in rig.log)
+    assert "WARN" not in rig.log
+    assert "no target_point" not in rig.log
     rig.wait(lambda: not rig.step(scene() * 0))
     rig.wait(lambda: overlays and overlays[-1].header == rig.boxes[-1].header)
     band = np.reshape(overlays[-1].data, (320, 480, 3))[-26:]
     assert (np.median(band), band.max()) == (30, 255)
+
+
+def test_a_hot_object_does_not_darken_the_overlay(start):
+    rig = start(overlay_rate=200)
+    overlays, shown = rig.listen(Image, "target_image"), []
+    calm = scene()[..., 1].astype(np.uint16) + 20000
+    hot = calm.copy()
+    hot[:40] = 60000
+    for pixels in (calm, hot):
+        since, fields = round(rig.seconds * 1e9), raw_fields(pixels, "mono16", SIZE)
+
+        def is_shown(since=since, fields=fields):
+            rig.send(fields)
+            rig.pause(0.05)
+            return overlays and nanoseconds(overlays[-1].header.stamp) > since
+
+        rig.wait(is_shown)
+        shown.append(np.reshape(overlays[-1].data, (320, 480, 3))[60:].astype(int))
+    assert np.abs(shown[1] - shown[0]).mean() < 5
 
 
 def test_the_pose_has_a_stamp_though_the_camera_has_none(start):

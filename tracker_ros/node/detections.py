@@ -22,7 +22,7 @@ try:
 except ImportError:
     vision_msgs = None
 try:
-    from yolo_msgs import msg as yolo_msgs  # type: ignore[import-not-found]
+    from yolo_msgs import msg as yolo_msgs
 except ImportError:
     yolo_msgs = None
 

@@ -12,7 +12,8 @@ from geometry_msgs.msg import PolygonStamped
 from rclpy.node import Node
 
 from tracker_ros.errors import InputError
-from tracker_ros.node.plumbing import ThrottledLog, nanoseconds
+from tracker_ros.node.plumbing import ThrottledLog
+from tracker_ros.pipeline.messages import nanoseconds
 from tracker_ros.steering.backlog import NEW_LAP_NANOSECONDS
 from tracker_ros.steering.freshness import Freshness
 

@@ -28,6 +28,7 @@ class Overlay:
             (node.create_publisher(Image, "target_image", 1), image_message),
             (node.create_publisher(CompressedImage, compressed, 1), jpeg_message),
         )
+        self._decoder = Decoder()
         self._latest: Overview | None = None
         self._offered, self._closing = threading.Event(), threading.Event()
         self._thread = threading.Thread(target=self._run, daemon=True)
@@ -56,7 +57,7 @@ class Overlay:
 
     def _publish(self, overview: Overview) -> None:
         capture, results = overview.capture, {k: t.result for k, t in overview.targets.items()}
-        frame = Decoder().decode(capture.message, capture.time)
+        frame = self._decoder.decode(capture.message, capture.time)
         image = draw_targets(frame, results, self._settings["overlay_size"])
         if reasons := {r.reason: None for r in results.values() if r.reason and not r.box}:
             _write_reason(image, "; ".join(reasons))

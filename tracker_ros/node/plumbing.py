@@ -20,7 +20,6 @@ from sensor_msgs.msg import CompressedImage, Image
 from std_msgs.msg import Header
 
 from tracker_ros.geometry import Box
-from tracker_ros.pipeline.messages import nanoseconds as nanoseconds
 
 log = logging.getLogger(__name__)
 EVENT_QOS = QoSProfile(depth=10, durability=DurabilityPolicy.TRANSIENT_LOCAL)

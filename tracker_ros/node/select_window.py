@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import signal
+import time
 from typing import Any
 
 import rclpy
@@ -33,7 +34,7 @@ class SelectWindow:
         node.create_subscription(PolygonStamped, "target_box", self._on_target, 1)
         camera = subscribe_to_camera(node, self._on_image, transport)
         self._waiting: Any = None
-        self._shown = Header()
+        self._shown, self._decoder = Header(), Decoder()
         self._target: Box | None = None
         title = f"{camera.topic}: drag a box or click; right click stops, Escape closes"
         self.band = RubberBand(
@@ -64,7 +65,7 @@ class SelectWindow:
             return
         message, self._waiting = self._waiting, None
         try:
-            self.band.show(Decoder().decode(message, 0.0), self._target)
+            self.band.show(self._decoder.decode(message, time.monotonic()), self._target)
             self._shown = message.header
         except InputError as error:
             self._throttled.warn(f"skipping an image: {error}")

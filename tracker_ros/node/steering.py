@@ -18,10 +18,11 @@ from sensor_msgs.msg import CameraInfo, Image
 
 from tracker_ros import Box, InputError, Result
 from tracker_ros.node import tf
-from tracker_ros.node.plumbing import nanoseconds, xyz, xyzw
+from tracker_ros.node.plumbing import xyz, xyzw
 from tracker_ros.node.steering_topics import SteeringTopics
 from tracker_ros.node.subscriptions import MatchingSubscription
 from tracker_ros.pipeline.history import Capture
+from tracker_ros.pipeline.messages import nanoseconds
 from tracker_ros.steering.estimator import Estimator
 from tracker_ros.steering.locator import Locator
 
@@ -102,6 +103,8 @@ class Steering:
             summaries = self._estimator.summaries()
         causes = {n: s.cause for n, s in summaries.items() if s.cause and self._has_box}
         problems: dict[str, str] = {}
+        # Without a bearing, the point is missing for the same reason.
+        first_missing = "bearing" if "bearing" in causes else "point"
         for name, cause in causes.items():
             text = f"no target_{name}: {cause}"
             if not summaries[name].is_failing or cause in problems:
@@ -109,7 +112,7 @@ class Steering:
             if self._is_needed(name):
                 problems[cause] = text
                 self._warn(text)
-            elif name not in self._explained and name in ("bearing", "point"):
+            elif name not in self._explained and name == first_missing:
                 self._explained.add(name)
                 log.info("%s", text)
         counts = {name: summary.given for name, summary in summaries.items()}

@@ -22,8 +22,9 @@ from rclpy.node import Node
 from std_msgs.msg import ColorRGBA, Header
 from visualization_msgs.msg import Marker
 
-from tracker_ros.node.plumbing import nanoseconds, xyz_fields
+from tracker_ros.node.plumbing import xyz_fields
 from tracker_ros.node.tf import Tf
+from tracker_ros.pipeline.messages import nanoseconds
 from tracker_ros.steering.estimator import Bearing, BearingRate, Estimate, Output, Place
 
 TOPICS = {

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 
-from tracker_ros.longterm.timeline import GAP_SECONDS
+from tracker_ros.longterm.timeline import GAP_PERIODS, GAP_SECONDS
 from tracker_ros.pipeline.history import Capture
 
 CATCH_UP_SECONDS = 0.5
@@ -14,8 +14,6 @@ LEAST_GAIN = 0.1
 """Seconds a step. It bounds the number of steps."""
 LONGEST_STRIDE = 0.8 * GAP_SECONDS
 """A longer one could count as a break in the images, and lose the target."""
-STRIDE_GROWTH = 3
-"""But a stride under this many times the last counts as a slow camera, and not as a break."""
 
 
 class CatchUp:
@@ -29,7 +27,8 @@ class CatchUp:
         arrived, self._present = backlog[-1].time - self._present, backlog[-1].time
         is_overtime = now >= self._deadline + OVERTIME_SECONDS
         if (self._stride if is_overtime else LONGEST_STRIDE) - arrived < LEAST_GAIN:
-            longest = max(GAP_SECONDS, STRIDE_GROWTH * self._stride)
+            # A stride that grows no faster counts as a slow camera, and not as a break.
+            longest = max(GAP_SECONDS, GAP_PERIODS * self._stride)
         else:
             steps_left = (self._deadline - now) / max(step_seconds, 1e-3)
             backlog = backlog[: math.ceil(len(backlog) / max(steps_left, 1))]
