@@ -1,16 +1,19 @@
 """Choosing the target with a mouse. The tests play RViz's part in the marker protocol."""
 
+import os
 import shutil
 import signal
 import subprocess
 import sys
+from unittest.mock import Mock
 
 import cv2
 import numpy as np
 import pytest
-from drawn import START, scene, walk
+from drawn import SIZE, START, raw_fields, scene, walk
 from geometry_msgs.msg import Point, PointStamped
-from rig import header
+from rclpy.node import Node
+from rig import as_message, header
 from sensor_msgs.msg import Image
 from std_msgs.msg import Header
 from visualization_msgs.msg import InteractiveMarkerFeedback as Feedback
@@ -18,6 +21,7 @@ from visualization_msgs.msg import InteractiveMarkerUpdate
 from visualization_msgs.srv import GetInteractiveMarkers
 
 from tracker_ros import Box
+from tracker_ros.media.video import whole_bgr
 from tracker_ros.pipeline.inputs import STILL_TOPIC
 
 TOP_LEFT, _, BOTTOM_RIGHT, _ = START.corners()
@@ -187,6 +191,24 @@ def test_select_takes_a_slow_drag_over_a_moving_target(start, xdotool):
         assert window.wait(30) == 0
     finally:
         window.kill()
+
+
+def test_a_hot_object_does_not_darken_selects_picture(ros, monkeypatch):
+    pytest.importorskip("tkinter")
+    from tracker_ros.node import select_window
+
+    monkeypatch.setattr(select_window, "RubberBand", lambda *_: Mock(is_dragging=False))
+    node = Node("select", namespace=f"/select{os.getpid()}")
+    window = select_window.SelectWindow(node, "raw")
+    calm = scene()[..., 1].astype(np.uint16) + 20000
+    hot = calm.copy()
+    hot[:40] = 60000
+    for pixels in (calm, hot):
+        window._on_image(as_message(raw_fields(pixels, "mono16", SIZE), header(1)))
+        window._tick()
+    node.destroy_node()
+    before, after = (whole_bgr(call.args[0])[60:] for call in window.band.show.call_args_list)
+    assert cv2.absdiff(before, after).mean() < 5
 
 
 def test_track_asks_for_the_box_in_a_window(ros, xdotool, tmp_path):
