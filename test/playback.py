@@ -103,6 +103,22 @@ class Playback:
         assert self.step()
         return self
 
+    def perform(self, script, actions):
+        """Each step has the names of actions before it and during it. Gives those that were run."""
+        done = []
+
+        def perform(names):
+            for name in names:
+                actions[name](self)
+                done.append(name)
+
+        for before, during in script:
+            perform(before)
+            self.meanwhile = lambda during=during: perform(during)
+            self.step()
+        self.pipeline.stop("the end")
+        return done
+
     @property
     def outputs(self):
         while not self.pipeline.outputs.empty():

@@ -187,18 +187,8 @@ SOME_ACTIONS = st.lists(st.sampled_from(list(ACTIONS)), max_size=4)
 
 @given(st.lists(st.tuples(SOME_ACTIONS, SOME_ACTIONS), min_size=5, max_size=25))
 def test_steering_moves_only_after_idling_and_every_request_is_answered_once(script):
-    play, done = Playback(max_targets=2), []
-
-    def perform(names):
-        for name in names:
-            ACTIONS[name](play)
-            done.append(name)
-
-    for before, during in script:
-        perform(before)
-        play.meanwhile = lambda during=during: perform(during)
-        play.step()
-    play.pipeline.stop("the end")
+    play = Playback(max_targets=2)
+    done = play.perform(script, ACTIONS)
     assert play.pipeline.failure is None
     replies = [s for s in play.story if s.startswith(("init", "reject", "stopped: it was removed"))]
     assert len(replies) == sum(name.startswith(("box", "remove")) for name in done)

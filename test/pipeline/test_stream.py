@@ -213,18 +213,8 @@ SOME_ACTIONS = st.lists(st.sampled_from(list(ACTIONS)), max_size=6)
 
 @given(st.lists(st.tuples(SOME_ACTIONS, SOME_ACTIONS), min_size=5, max_size=25))
 def test_every_box_is_answered_once_and_events_agree_with_boxes(script):
-    play, done = Playback(), []
-
-    def perform(names):
-        for name in names:
-            ACTIONS[name](play)
-            done.append(name)
-
-    for before, during in script:
-        perform(before)
-        play.meanwhile = lambda during=during: perform(during)
-        play.step()
-    play.pipeline.stop("the end")
+    play = Playback()
+    done = play.perform(script, ACTIONS)
     assert play.pipeline.failure is None
     replies = [event for event in play.events if event.name in ("initialized", "rejected")]
     assert len(replies) == sum(name.startswith("box") for name in done)

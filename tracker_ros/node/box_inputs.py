@@ -17,6 +17,7 @@ from tracker_ros.geometry import parse_box
 from tracker_ros.longterm.multi_tracker import MOST_TARGETS
 from tracker_ros.node.corners import Corners
 from tracker_ros.node.detections import subscribe_to_detections, vision_msgs
+from tracker_ros.node.subscriptions import raw_topic
 from tracker_ros.pipeline.inputs import Inputs
 from tracker_ros.pipeline.stream import Pipeline
 
@@ -40,7 +41,7 @@ class BoxInputs:
             self._subscriptions.callback(detections.destroy)
         # rqt_image_view names its click topic after the image that it shows.
         for topic, is_overlay in (("image", False), ("target_image", True)):
-            base = node.resolve_topic_name(topic).removesuffix("/compressed")
+            base = raw_topic(node, topic)
             if not is_overlay and not base.startswith(node.get_namespace().rstrip("/") + "/"):
                 continue  # Trackers in other namespaces may share this camera.
             for shown in (base, f"{base}/compressed"):

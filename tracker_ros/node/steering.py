@@ -20,7 +20,7 @@ from tracker_ros import Box, InputError, Result
 from tracker_ros.node import tf
 from tracker_ros.node.plumbing import xyz, xyzw
 from tracker_ros.node.steering_topics import SteeringTopics
-from tracker_ros.node.subscriptions import MatchingSubscription
+from tracker_ros.node.subscriptions import MatchingSubscription, raw_topic
 from tracker_ros.pipeline.history import Capture
 from tracker_ros.pipeline.messages import nanoseconds
 from tracker_ros.steering.estimator import Estimator
@@ -47,7 +47,7 @@ class Steering:
         self._node, self._settings, self._warn = node, settings, warn
         self._tf = tf.Tf(node, self._on_transforms)
         self._topics = SteeringTopics(node, settings, self._tf)
-        self._image_topic = node.resolve_topic_name("image").removesuffix("/compressed")
+        self._image_topic = raw_topic(node)
         self._depth_topic = node.resolve_topic_name("depth")
         self._lock = threading.Lock()
         self._is_active = self._has_box = False

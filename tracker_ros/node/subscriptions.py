@@ -77,11 +77,15 @@ def _type_name(kind: type) -> str:
     return f"{kind.__module__.partition('.')[0]}/msg/{kind.__name__}"
 
 
+def raw_topic(node: Node, name: str = "image") -> str:
+    """Users may remap an image topic to its compressed one."""
+    return str(node.resolve_topic_name(name).removesuffix("/compressed"))
+
+
 def subscribe_to_camera(
     node: Node, callback: Callable[[Any], None], transport: str, reliability: str = "auto"
 ) -> MatchingSubscription:
     if transport == "raw":
         return MatchingSubscription(node, Image, "image", callback, reliability)
-    # Remapping `image` does not move `image/compressed`.
-    topic = node.resolve_topic_name("image").removesuffix("/compressed") + "/compressed"
+    topic = f"{raw_topic(node)}/compressed"  # Remapping `image` does not move `image/compressed`.
     return MatchingSubscription(node, CompressedImage, topic, callback, reliability)
