@@ -48,7 +48,9 @@ def decide(
     mean = Evidence._make([old + rate * (new - old) for old, new in pairs])
     doubt = DOUBT_ODDS * min(phase.unsure_seconds / DOUBT_SECONDS, 1.0)
     jolt = JOLT_ODDS * max(mean.similarity - evidence.similarity - JOLT, 0.0)
-    tracking = _score(weights.tracking.odds(evidence, mean) - doubt - jolt)
+    # A resume ends the strangers' opportunity.
+    held = evidence._replace(opportunity=0.0) if phase.is_lost else evidence
+    tracking = _score(weights.tracking.odds(held, mean) - doubt - jolt)
     if not phase.is_lost:
         score = tracking + math.exp(-seconds / SMOOTHING_SECONDS) * (phase.score - tracking)
         if tracking < HOPELESS * settings.lost_threshold:

@@ -11,6 +11,8 @@ class Evidence(NamedTuple):
     # These speak for the box.
     score: float
     """The short-term tracker's own."""
+    strong_score: float
+    """The part of it that the tracker keeps for a close match."""
     similarity: float
     """The identity model's output."""
     strong_similarity: float
@@ -25,6 +27,8 @@ class Evidence(NamedTuple):
     """Falls from 1 as the gallery fills: with few views, a low similarity says less."""
     agility: float
     """What the similarity lacks, where erratic motion or a roll of the camera excuses it."""
+    erraticness: float
+    """A target that darts about is hard to follow well, whoever is near."""
     nearness: float
     """The logarithm of the motion model's density at the box."""
     detected: float
@@ -44,6 +48,8 @@ class Evidence(NamedTuple):
     """The same for a close match, on a path that is the neighbour's rather than the target's."""
     crowding: float
     """Its overlap with where a neighbour is expected."""
+    opportunity: float
+    """How long strangers have had to take the target's place, times how like it they are here."""
     deviation: float
     """Its Mahalanobis distance from the path that the checkpoint predicts."""
     contested_deviation: float

@@ -16,6 +16,7 @@ from tracker_ros.longterm.describer import FeatureMap
 RIDGE = 0.15
 LEAST_VARIANCE = 0.02
 """Added to squared lengths, so that noise in a plain scene is not taken for a difference."""
+CLOSEST = 5
 FILTERS = 2
 """The classifier and the mean come first among a feature map's filters."""
 
@@ -102,6 +103,9 @@ class Identity:
         mixtures = np.array([weights - weights.sum() * shares, shares], np.float32)
         self._classifier, self._mean = np.einsum("ki,ij->kj", mixtures, self._views)
         self._gallery = self.centred(self._views[self._kinds == 1])
+        nearest = cosines[is_other[used]][:, ~is_other[used]].max(1)
+        self.resemblance = float(np.sort(nearest)[-CLOSEST:].sum() / CLOSEST)
+        """How like the gallery the closest distractors are."""
 
 
 def dot(a: np.ndarray, b: np.ndarray) -> np.ndarray:

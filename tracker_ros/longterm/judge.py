@@ -22,6 +22,8 @@ from tracker_ros.longterm.weights import Weights
 
 RECENT_SECONDS = 0.12
 """A younger view resembles whatever the box is on, right or wrong."""
+LONG_SECONDS = 5.0
+"""Without a sure view. By then, anyone may have come."""
 FAST_ROLL = 0.4
 """In radians, within about `CUT_SECONDS`."""
 CONTEST_SECONDS, CUT_SECONDS = 1.5, 0.5
@@ -102,10 +104,12 @@ class Judge:
         # One stumble, as after a loss, makes no target erratic.
         erratic = min(anchor.erraticness, 2 * usual.erraticness)
         rolling = min(abs(self._roll) / FAST_ROLL, 1.0)
+        unsure = min((now - memory.checkpoint.stamp) / LONG_SECONDS, 1.0)
         support = self.association.support(box)
         fit = -1.0 if is_lost else similarity - usual.similarity
         return Evidence(
             score=score,
+            strong_score=max(10 * score - 9, 0.0),
             similarity=similarity,
             strong_similarity=max(similarity - 0.7, 0.0),
             recent=max(float(gallery.max()), memory.recent_cosine(centred, now - RECENT_SECONDS)),
@@ -113,6 +117,7 @@ class Judge:
             last_sure=seen.last_sure,
             youth=1 / (1 + memory.views / 4),
             agility=(1 - similarity) * score * max(erratic, rolling),
+            erraticness=erratic,
             nearness=math.log1p(20 * anchor.density(box)) / 6,
             detected=support.detected,
             weak_score=(1 - score) ** 2,
@@ -122,6 +127,7 @@ class Judge:
             neighbour=claims.path,
             twin=claims.twin,
             crowding=claims.overlap,
+            opportunity=2 * unsure * memory.identity.resemblance,
             deviation=deviation,
             contested_deviation=self._contest * deviation,
             unreachable=min(distance / self.reach(anchor, now) / 2, 1.0) * (1 - new_view),
