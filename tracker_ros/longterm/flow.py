@@ -25,19 +25,22 @@ NOISE = 8.0
 """In grey levels; added to the contrast, so that a plain patch does not seem to change."""
 MOST_CHANGE, MOST_SCATTER = 0.2, 0.02
 """Of the typical point: its pixels in contrasts, and its move against the others in box sides."""
-SKIP_SECONDS = 0.05
-"""The tracker looks at least this often, so a slow camera's frames are never carried."""
+
+
+def patience(targets: int) -> float:
+    """Seconds after which the tracker looks again. Many targets share the time of one core."""
+    return min(0.045 + 0.005 * targets, 0.09)
 
 
 class Flow:
-    def __init__(self, frame: Frame, box: Box) -> None:
-        """From a frame on which the tracker found the box."""
-        self._stamp, self._sides, self._patch = frame.stamp, box[2:], _patch(frame, box)
+    def __init__(self, frame: Frame, box: Box, seconds: float) -> None:
+        """From a frame on which the tracker found the box, for so many `seconds`."""
+        self._until, self._sides, self._patch = frame.stamp + seconds, box[2:], _patch(frame, box)
         self._contrast = cv2.meanStdDev(self._patch)[1].item() + NOISE
 
     def carried(self, frame: Frame, expected: Box) -> Box | None:
         """None if it is time to look again, or the pixels have not simply moved as one."""
-        if frame.stamp - self._stamp > SKIP_SECONDS:
+        if frame.stamp > self._until:
             return None
         box = Box.around(*expected.centre, *self._sides)
         ends, found, errors = cv2.calcOpticalFlowPyrLK(

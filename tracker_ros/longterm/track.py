@@ -10,7 +10,7 @@ from tracker_ros.frame import Frame
 from tracker_ros.geometry import Box
 from tracker_ros.longterm.association import Association
 from tracker_ros.longterm.decision import Phase
-from tracker_ros.longterm.flow import SKIP_SECONDS, Flow
+from tracker_ros.longterm.flow import Flow, patience
 from tracker_ros.longterm.follower import Follower, is_whole
 from tracker_ros.longterm.judge import Judge, Supervisor, Verdict
 from tracker_ros.longterm.learner import Learner
@@ -264,9 +264,10 @@ class Track:
         )
 
     def _found(self, step: Step, candidate: Candidate) -> Result:
-        is_plain = self._follower.is_calm and not candidate.mask and step.seconds < SKIP_SECONDS
+        seconds = patience(1 + len(self._judge.rivals))
+        is_plain = self._follower.is_calm and not candidate.mask and step.seconds < seconds
         is_plain = is_plain and is_whole(self._box, self.bounds)
-        self._flow = Flow(step.frame, self._box) if is_plain else None
+        self._flow = Flow(step.frame, self._box, seconds) if is_plain else None
         # The mask of a candidate that was passed over would show something else than the box.
         mask = candidate.mask if candidate.box.overlap(self._box) > SAME_PLACE else None
         pixels = mask.render(self.bounds) if mask else None
