@@ -40,6 +40,7 @@ def test_every_form_of_a_detection_reads_alike(items):
     [
         ([(1, 2, math.nan, 4)], "detection 0: .* not a finite"),
         ([(1, 2, 3, 4), ((1, 2, 3, 4), math.inf)], "detection 1: the score"),
+        ([(math.nan, 2, 0, 4)], "not a finite"),
         ([(1, 2, -3, 4)], "no area"),
         ([(1, 2, 3, 4, 0.9, 0)], "must be x, y, w, h"),
         ((1, 2, 3, 4), "must be x, y, w, h"),
@@ -158,3 +159,13 @@ def test_any_detections_give_bounded_evidence_and_a_sound_box(frames):
         trail.add(moment)
         assert all(0 <= value <= 1 for value in association.support(START))
         assert association.pulled(START).overlap(START) > 0.2
+
+
+def test_a_detector_does_not_undo_a_correction(tracker):
+    top = START._replace(h=0.55 * START.h)
+    tracker.init(scene(START), START)
+    for index in range(40):
+        result = tracker.update(scene(START), detections=[START])
+        if index == 10:
+            assert tracker.correct(top)
+    assert is_on(result, top, 0.75)

@@ -147,3 +147,10 @@ def test_a_break_does_not_confirm_a_candidate(name):
 def test_changes_of_the_images_shape_do_not_inflate_the_target(name):
     images = [scene(START)] * 10 + [np.zeros((*SIZE, 3), np.uint8), BLACK] * 4 + [scene(START)] * 10
     assert is_on(play(start(name), images)[-1], START)
+
+
+def test_a_still_target_that_turns_up_far_away_is_found_within_seconds(name):
+    size, small = (1280, 720), Box(60, 300, 40, 40)
+    far = small.shifted(1000, 200)
+    images = [scene(small, size=size)] * 10 + [scene(size=size)] * 10 + [scene(far, size=size)] * 60
+    assert is_on(play(start(name), images, small, rate=10)[-1], far)

@@ -102,3 +102,9 @@ def test_nothing_to_save_and_nothing_to_load_are_named(tracker, tmp_path):
     tracker.stop()
     with pytest.raises(InputError, match="no target to save"):
         tracker.save(tmp_path / "target")
+
+
+def test_a_target_that_could_never_be_found_is_not_loaded(saved, tracker):
+    tracker.reacquire = "never"
+    with pytest.raises(InputError, match="reacquire is never"):
+        tracker.load(saved)

@@ -75,6 +75,10 @@ class Association:
     def offer(self, stamp: float, detections: list[Detection]) -> None:
         self._waiting.append((stamp, detections))
 
+    def forget_extent(self) -> None:
+        """The user has drawn the box anew."""
+        self._extent = None
+
     def advance(self, trail: Trail, present: Moment, expected: Box, bounds: Box) -> None:
         """Takes in the detections of all images up to the present one."""
         self._now, self._camera = present.now, present.camera

@@ -53,7 +53,7 @@ def _detection(item: Any) -> Detection:
     if not math.isfinite(score):
         raise InputError("the score is not a finite number")
     # Detectors clip their boxes to the image, which can leave one empty.
-    box = Box(x, y, 0.0, 0.0) if 0 in (w, h) else parse_box((x, y, w, h))
+    box = parse_box((x, y, w or 1.0, h or 1.0))._replace(w=w, h=h)
     return Detection(box, score, _text(label), _text(name))
 
 

@@ -46,9 +46,12 @@ class Flow:
         ends, found, errors = cv2.calcOpticalFlowPyrLK(
             self._patch, _patch(frame, box), POINTS, None, **LUCAS_KANADE
         )
-        if not found.all() or median(errors.ravel().tolist()) > MOST_CHANGE * self._contrast:
+        is_found = found.ravel() > 0
+        if is_found.sum() < len(POINTS) / 2:
             return None
-        across, down = ((ends - POINTS) * (ROOM / SIDE)).T.tolist()
+        if median(errors[is_found, 0].tolist()) > MOST_CHANGE * self._contrast:
+            return None
+        across, down = ((ends - POINTS)[is_found] * (ROOM / SIDE)).T.tolist()
         x, y = median(across), median(down)
         scatter = median(math.hypot(a - x, b - y) for a, b in zip(across, down, strict=True))
         return box.shifted(x * box.w, y * box.h) if scatter < MOST_SCATTER else None

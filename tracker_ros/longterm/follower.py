@@ -22,7 +22,7 @@ CLEAR_GAIN = 0.12
 """In similarity: with so much more, the box of the expected size replaces a swollen one wholly."""
 SECOND_LOOK_MARGIN = 0.2
 """In score. Jumping away from the tracker's choice needs a clear reason."""
-TOUCHED = 0.1
+TOUCHED = 0.22
 """With more overlap with a neighbour, every frame is looked at and judged."""
 STEADY_SCORE, STEADY_PIXELS = 0.9, 12
 """Within these, a frame is so like the last one judged that its verdict stands."""

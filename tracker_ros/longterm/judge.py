@@ -105,6 +105,9 @@ class Judge:
         erratic = min(anchor.erraticness, 2 * usual.erraticness)
         rolling = min(abs(self._roll) / FAST_ROLL, 1.0)
         unsure = min((now - memory.checkpoint.stamp) / LONG_SECONDS, 1.0)
+        # However slow it was, in time it can be anywhere.
+        roamed = ((now - memory.checkpoint.stamp) / LONG_SECONDS) ** 2 * frame.bounds.size
+        reach = max(self.reach(anchor, now), roamed / anchor.size)
         support = self.association.support(box)
         fit = -1.0 if is_lost else similarity - usual.similarity
         return Evidence(
@@ -130,7 +133,7 @@ class Judge:
             opportunity=2 * unsure * memory.identity.resemblance,
             deviation=deviation,
             contested_deviation=self._contest * deviation,
-            unreachable=min(distance / self.reach(anchor, now) / 2, 1.0) * (1 - new_view),
+            unreachable=min(distance / reach / 2, 1.0) * (1 - new_view),
             size_change=min(anchor.size_change(box), 1.0) * (1 - new_view),
             outside=_outside(box, frame),
             leaving=0.0 if is_lost else _outside(anchor.box, frame),

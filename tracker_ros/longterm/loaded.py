@@ -6,6 +6,7 @@ import math
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack, closing
 from dataclasses import replace
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -126,6 +127,6 @@ class LoadedModels:
 
 
 def checked_stamp(stamp: float) -> float:
-    if not math.isfinite(stamp):
-        raise InputError(f"the stamp must be a finite number of seconds, not {stamp}")
-    return stamp
+    if not (isinstance(stamp, Real) and math.isfinite(stamp)):
+        raise InputError(f"the stamp must be a finite number of seconds, not {stamp!r:.40}")
+    return float(stamp)

@@ -55,7 +55,10 @@ class MultiTracker(LoadedModels):
         return Target(track.state, track.result, track.association.label, judgement)
 
     def add(self, image: Image, box: Iterable[float], stamp: float | None = None) -> int:
-        """Starts on one more target, and gives its id. Without `stamp`, the image is the last."""
+        """Starts on one more target, and gives its id. Without `stamp`, the image is the last.
+
+        A target that is already there has to give way. To keep its id instead, use `correct`.
+        """
         self._check_room()
         frame = self._frame(image, self._stamp if stamp is None else stamp)
         track = Track.started(self.models, self.settings, frame, target_box(box, frame.bounds))

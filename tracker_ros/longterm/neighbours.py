@@ -16,6 +16,8 @@ from tracker_ros.trackers.peaks import refine
 MOST = 4
 LEAST_LIKENESS = 0.3
 """What is less like the gallery than this needs no path to be told from the target."""
+BETTER_VIEW = 0.2
+"""A track on a part of a look-alike gives way to a view that is so much more alike."""
 LEAST_MATCH = 0.55
 DISTANCE_COST = 0.1
 """In cosine, at the end of a neighbour's reach."""
@@ -91,11 +93,11 @@ class Neighbours:
 
     def offer(self, box: Box, descriptor: np.ndarray) -> None:
         """Offers something that is known not to be the target."""
-        if any(meets(box, track.motion.box) for track in self.tracks):
-            return
+        there = [track for track in self.tracks if meets(box, track.motion.box)]
         likeness = self._identity.likeness(descriptor)
-        if likeness < LEAST_LIKENESS:
+        if likeness < max([LEAST_LIKENESS, *(track.likeness + BETTER_VIEW for track in there)]):
             return
+        self.tracks = [track for track in self.tracks if track not in there]
         motion = Motion.starting_at(box, jitter=0.1)
         self.tracks.append(Neighbour(motion, self._identity.centred(descriptor), likeness))
         self.tracks.sort(key=lambda track: 0.5 * track.staleness - track.likeness)

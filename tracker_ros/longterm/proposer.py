@@ -56,6 +56,11 @@ class Proposer:
         self._later: deque[tuple[float, np.ndarray]] = deque(maxlen=matcher.most_views - 1)
         self._next_view = self._sure_until = 0.0
 
+    @property
+    def has_views(self) -> bool:
+        """A target that was loaded has none until it is found."""
+        return bool(self._first)
+
     def learn(self, frame: Frame, box: Box, sure_until: float) -> None:
         self._sure_until = sure_until
         if frame.stamp >= self._next_view:
@@ -66,6 +71,5 @@ class Proposer:
                 self._first = [view]
 
     def propose(self, frame: Frame, like: Box) -> list[Box]:
-        """Nothing until it has a view, as for a target that was loaded."""
         views = self._first + [view for stamp, view in self._later if stamp <= self._sure_until]
-        return self.matcher.scan(frame, like, views) if views else []
+        return self.matcher.scan(frame, like, views)

@@ -62,6 +62,8 @@ def save_target(path: Path, track: Track, models: Models) -> None:
 
 
 def load_target(path: Path, models: Models, settings: Settings) -> Track:
+    if settings.reacquire == "never":
+        raise InputError("a loaded target must be searched for, and reacquire is never")
     try:
         file = path.expanduser().open("rb")
     except OSError as error:

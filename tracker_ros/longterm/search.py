@@ -70,7 +70,8 @@ class Search:
         self._sweep = sweep(bounds, expected.box, observer.tile_span)
         self._proposals = sweep(bounds, expected.box, proposer.matcher.tile_span)
         is_long = len(tiles(bounds, expected.box, observer.tile_span)) > LONG_SWEEP
-        self._proposes = is_long or isinstance(proposer.matcher, Redetector)
+        is_trained = isinstance(proposer.matcher, Redetector)
+        self._proposes = proposer.has_views and (is_long or is_trained)
         self._expected, self._turns = expected, 0
         self.lead: Lead | None = None
         self.verdict: Verdict | None = None

@@ -31,6 +31,8 @@ SAME_PLACE = 0.3
 """The least overlap of two boxes on one object."""
 CORRECTS = 0.45
 """A user's box with less overlap may mean the neighbour."""
+REDRAWN = 0.65
+"""A correction with less overlap is more than the tracker learns from one frame."""
 UNMISTAKABLE = 0.75
 """A similarity that needs no motion to back it."""
 LEAP = 8.0
@@ -56,8 +58,8 @@ class Track:
         self._located_at = self._judged_at = self._lost_at = self.now
         self._seconds_searched = 0.0
         """Since the last loss, not counting time without images."""
-        self._is_corrected = False
-        """Whether the user has set the size that the next frame is to keep."""
+        self._correction: float | None = None
+        """The overlap of a correction with the box that it mended, until the next frame."""
         self._rival: Rival | None = None
         self.result = Result(None, 0.0)
         self.verdict: Verdict | None = None
@@ -135,9 +137,10 @@ class Track:
         change = moment.box, box.intersection(self.bounds)
         self._trail.mend(moment, *change)
         self._flow = None
-        self._box, self._is_corrected = self._box.changed_like(*change), True
+        self._box, self._correction = self._box.changed_like(*change), Box.overlap(*change)
         self._motion = self._motion.moved_to(self._motion.box.changed_like(*change))
         self.memory.mend(*change)
+        self.association.forget_extent()
         self._phase = self._phase._replace(unsure_seconds=0.0)
         self.result = self.result._replace(box=self._box.intersection(self.bounds))
         return True
@@ -148,7 +151,7 @@ class Track:
             return self.result
         self.memory.undo()
         self._follower.forget()
-        self._motion, self._is_corrected = self.memory.anchor(self.now), False
+        self._motion, self._correction = self.memory.anchor(self.now), None
         self._lost_at, self._seconds_searched = self.now, 0.0
         self._start_search()
         self.result = Result(None, 0.0, "lost", reason)
@@ -156,10 +159,11 @@ class Track:
 
     def give_way(self) -> None:
         """Takes back this frame's box, which is on another target."""
-        was_lost = self.result.event == "redetected"
+        result, clocks = self.result, (self._lost_at, self._seconds_searched)
         self.lose("another target is in its place")
-        if was_lost:
-            self.result = Result(None, 0.0)
+        if result.event == "redetected":
+            self.result = Result(None, 0.0, seconds_lost=result.seconds_lost)
+            self._lost_at, self._seconds_searched = clocks
 
     def _step(self, step: Step, supervisor: Supervisor | None) -> Result:
         shift, before = step.move.shift, self._motion.place.value
@@ -186,12 +190,7 @@ class Track:
             self._box, self._motion = carried, self._motion.corrected(carried, step.seconds)
             return Result(carried.intersection(self.bounds), before.score)
         waited, self._located_at = frame.stamp - self._located_at, frame.stamp
-        best, *others = self._observer.locate(frame, expected, waited)
-        self._associate(step, best.box)
-        box = self.association.pulled(best.box)
-        if self._is_corrected:
-            box, self._is_corrected = box.towards(expected, 0.5, 1.0), False
-        best = best if box is best.box else replace(best, box=box)
+        best, *others = self._locate(step, expected, waited)
         is_due = frame.stamp >= self.memory.next_view or before.score < settings.lost_threshold
         if not is_due and self._follower.is_steady(frame, best, self._motion):
             self._accept(step, best, best.box)
@@ -224,6 +223,17 @@ class Track:
             self._learner.learn(frame, seen, self._motion, seconds)
             self._proposer.learn(frame, seen.box, self.memory.checkpoint.stamp)
         return self._found(step, seen.candidate)
+
+    def _locate(self, step: Step, expected: Box, seconds: float) -> list[Candidate]:
+        """The tracker's candidates, the best one mended by the user and the detector."""
+        correction, self._correction = self._correction, None
+        if correction is not None and correction < REDRAWN:
+            # The tracker would go back to its old idea of the box. The identity model stays.
+            self.memory.state = self._tracker.start(step.frame, expected)
+        best, *others = self._observer.locate(step.frame, expected, seconds)
+        box = best.box if correction is None else best.box.towards(expected, 0.5, 1.0)
+        self._associate(step, box)
+        return [replace(best, box=self.association.pulled(box)), *others]
 
     @property
     def _is_sure(self) -> bool:
