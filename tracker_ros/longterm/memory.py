@@ -49,12 +49,12 @@ class Memory:
         identity: Identity,
         state: TrackerState,
         view: np.ndarray,
-        box: Box,
+        motion: Motion,
         now: float,
         habits: Habits,
     ) -> None:
         self.identity, self.state, self.habits, self.camera = identity, state, habits, 0j
-        self.checkpoint = Checkpoint(now, view, state.copy(), habits, Motion.starting_at(box), 0j)
+        self.checkpoint = Checkpoint(now, view, state.copy(), habits, motion, 0j)
         self._quarantine: deque[Checkpoint] = deque()
         self.views, self.next_view = 0, now
 
@@ -69,7 +69,9 @@ class Memory:
         )
         identity = Identity(first, settings.gallery, settings.distractors)
         identity.learn(variants, describer.scan(frame, box).spread_over(frame.bounds, box))
-        return cls(identity, state, first, box, frame.stamp, Habits(box.w / box.h))
+        return cls(
+            identity, state, first, Motion.starting_at(box), frame.stamp, Habits(box.w / box.h)
+        )
 
     def anchor(self, now: float) -> Motion:
         """Where the target should be, by what was known before any present trouble began."""

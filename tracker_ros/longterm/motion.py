@@ -83,6 +83,12 @@ class Motion(NamedTuple):
             Filter(_log_sides(box), 0.08**2, LEAST_AGILITY, 0.02, 0.05**2),
         )
 
+    @classmethod
+    def moving_at(cls, box: Box, velocity: complex) -> Motion:
+        """With a velocity that is roughly known, in pixels a second."""
+        place, shape = cls.starting_at(box)
+        return cls(place._replace(velocity=velocity, velocity_variance=0.3, agility=0.3), shape)
+
     @property
     def box(self) -> Box:
         centre, sides = self.place.value, self.shape.value

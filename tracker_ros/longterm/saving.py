@@ -20,6 +20,7 @@ from tracker_ros.geometry import Box, parse_box
 from tracker_ros.longterm.identity import Identity
 from tracker_ros.longterm.memory import Habits, Memory
 from tracker_ros.longterm.models import Models
+from tracker_ros.longterm.motion import Motion
 from tracker_ros.longterm.settings import Settings
 from tracker_ros.longterm.track import Track
 from tracker_ros.trackers.base import TrackerState
@@ -37,12 +38,15 @@ DAMAGE = (
 def save_target(path: Path, track: Track, models: Models) -> None:
     """What the checkpoint holds: the newest learning may yet be undone."""
     memory, checkpoint = track.memory, track.memory.checkpoint
+    motion = memory.anchor(track.now)
     header = {
         "format": FORMAT,
         "model": models.signature._asdict(),
         "time": track.now,
         "image": track.bounds[2:],
-        "box": checkpoint.motion.box,
+        "stamp": track.stamp,
+        "box": motion.box,
+        "velocity": (motion.place.velocity.real, motion.place.velocity.imag),
         "habits": checkpoint.habits._asdict(),
         "views": memory.views,
         "label": track.association.label,
@@ -108,9 +112,12 @@ def _track(arrays: dict[str, np.ndarray], models: Models, settings: Settings) ->
     identity.learn(gallery, [_like(each, view) for each in arrays["distractors"]])
 
     state = replace(state, first_mask=None, **values)
-    memory = Memory(identity, state, view, parse_box(header["box"]), float(header["time"]), habits)
+    motion = Motion.moving_at(parse_box(header["box"]), complex(*map(float, header["velocity"])))
+    memory = Memory(identity, state, view, motion, float(header["time"]), habits)
     memory.views = int(header["views"])
-    track = Track.restored(models, settings, memory, Box(0, 0, width, height))
+    track = Track.restored(
+        models, settings, memory, Box(0, 0, width, height), float(header["stamp"])
+    )
     track.association.label = header["label"] and str(header["label"])
     return track
 

@@ -38,7 +38,7 @@ UNMISTAKABLE = 0.75
 LEAP = 8.0
 """In standard deviations."""
 UNKNOWN_SECONDS = 3.0
-"""A saved target's place is as uncertain as after a loss this long."""
+"""A saved target's place is at most as uncertain as after a loss this long."""
 
 
 class Track:
@@ -47,6 +47,8 @@ class Track:
         self._motion, self.now = memory.checkpoint.motion, memory.checkpoint.stamp
         self._box, self._phase = self._motion.box, Phase()
         self._timeline: Timeline | None = None
+        self.stamp = 0.0
+        """The caller's, of the last image."""
         self._trail, self.association = Trail(), Association()
         self._observer = observer = Observer(models.tracker, models.describer, memory)
         self._judge = Judge(models.weights, settings, memory, observer.neighbours, self.association)
@@ -71,7 +73,7 @@ class Track:
         state = models.tracker.start(frame, box)
         memory = Memory.of_first_view(models.describer, settings, state, frame, box)
         track = cls(models, settings, memory, frame.bounds)
-        track._box, track._timeline = box, Timeline(image)
+        track._box, track._timeline, track.stamp = box, Timeline(image), image.stamp
         track._proposer.learn(frame, box, frame.stamp)
         track._rival = Rival(track._motion, 0.0, memory.checkpoint.view)
         track._trail.add(track._moment(image.stamp, box))
@@ -80,10 +82,12 @@ class Track:
         return track
 
     @classmethod
-    def restored(cls, models: Models, settings: Settings, memory: Memory, bounds: Box) -> Track:
-        """Lost, and with no idea of where the camera looks now."""
+    def restored(
+        cls, models: Models, settings: Settings, memory: Memory, bounds: Box, stamp: float
+    ) -> Track:
+        """Lost since the caller's `stamp`, and with no idea of where the camera looks now."""
         track = cls(models, settings, memory, bounds)
-        track.now += UNKNOWN_SECONDS
+        track.stamp = stamp
         track.lose("the target was loaded")
         return track
 
@@ -114,8 +118,11 @@ class Track:
         if self._timeline:
             step = self._timeline.advance(image)
         else:
-            self._timeline = Timeline(image, self.now)
+            waited = image.stamp - self.stamp
+            self.now += waited if 0 < waited < UNKNOWN_SECONDS else UNKNOWN_SECONDS
+            self._timeline, self._motion = Timeline(image, self.now), self.memory.anchor(self.now)
             step = self._timeline.advance(image)._replace(is_cut=True)
+        self.stamp = image.stamp
         self._judge.settings, self.now, self.verdict = settings, step.frame.stamp, None
         self._judge.advance(step, bool(self._search), rivals)
         self.result = self._step(step, supervisor)

@@ -34,6 +34,8 @@ FINE_CHANNELS, COARSE_CHANNELS = 12, 32
 FINE_STRIDE, COARSE_STRIDE = 4, 8
 REACH = 0.52
 """The spread of the motion prior, in target sizes."""
+SIZE_GAIN = 0.997
+"""A head that was trained on crowds hardly leans to take in what touches the target."""
 TEMPLATE_CELLS = 6
 MEMORIES = (
     "fine_numerator",
@@ -154,7 +156,8 @@ class Recrn(nn.Module):
         return doubled(gains[0] * logit + gains[1] * coarse + self.bias) + gains[2] * fine
 
     def settings(self) -> dict[str, Any]:
-        return {"crop": self.crop, "target": self.target, "reach": REACH * self.target / self.crop}
+        reach = REACH * self.target / self.crop
+        return {"crop": self.crop, "target": self.target, "reach": reach, "size_gain": SIZE_GAIN}
 
     def graphs(self) -> dict[str, Graph]:
         features, box = self.features(blank_crop(self.crop)), torch.ones(1, 4)
