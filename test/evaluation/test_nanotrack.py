@@ -54,8 +54,8 @@ def test_a_damaged_graph_is_named(models):
         Peer("nano-ort", models)
 
 
-def test_bench_gives_the_ratio_and_the_spread(models, capsys):
-    out = models / "out" / "bench.json"
+def test_bench_gives_the_ratio_and_the_spread(models, tmp_path_factory, capsys):
+    out = tmp_path_factory.mktemp("out") / "bench.json"
     options = ["--tracker", "cacf", "nano-ort", "--size=480p", "--frames=3", f"--out={out}"]
     assert main(["bench", *options, f"--nano-models={models}"]) == 0
     ours, peer = json.loads(out.read_text())["results"]

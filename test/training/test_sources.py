@@ -113,6 +113,7 @@ def test_a_second_clip_of_the_target_is_no_negative(tmp_path, monkeypatch, kind,
     stage, auxiliary = recipe.stages[stage], recipe.auxiliary(network)
     *batch, _ = Batches(load_corpus([tmp_path])[0], stage.style_for(network), 2).make([1]).tensors
     batch[2][:] = True  # Both clips then weigh the same.
+    batch[0][1] = 255 - batch[0][1]  # So that it matters whose view a clip is given.
 
     def loss(clips, sources):
         parts = (x[clips] for x in batch)
