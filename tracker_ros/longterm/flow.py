@@ -29,7 +29,8 @@ MOST_CHANGE, MOST_SCATTER = 0.2, 0.02
 
 def patience(targets: int) -> float:
     """Seconds after which the tracker looks again. Many targets share the time of one core."""
-    return min(0.045 + 0.005 * targets, 0.09)
+    # Off the periods of common cameras, where rounding would decide.
+    return min(0.041 + 0.006 * targets, 0.09)
 
 
 class Flow:
