@@ -4,6 +4,7 @@ import sys
 import threading
 import time
 from contextlib import suppress
+from itertools import pairwise
 
 import cv2
 import numpy as np
@@ -27,6 +28,8 @@ KINDS = {
     "mjpeg.avi": {"codec": "mjpeg", "pixels": "yuvj420p"},
     "h264.ts": {},
     "raw.h264": {},
+    "vp9.webm": {"codec": "libvpx-vp9", "deadline": "realtime", "b": "1M"},
+    "vp8.webm": {"codec": "libvpx", "deadline": "realtime", "b": "1M"},
 }
 
 
@@ -89,13 +92,20 @@ def test_a_cut_video_is_read_as_far_as_it_goes(videos, tmp_path, name, beyond):
     assert source.faults
 
 
+def test_a_raw_stream_that_is_cut_inside_a_frame_is_reported(videos, tmp_path):
+    data, starts = videos["raw.h264"].read_bytes(), packet_starts(videos["raw.h264"])
+    for start, end in pairwise(starts[10:40]):
+        (tmp_path / "cut.h264").write_bytes(data[: (start + end) // 2])
+        assert end - start < 100 or read(tmp_path / "cut.h264")[3].faults
+
+
 def test_one_frame_that_an_avi_loses_without_a_word_is_reported(videos, tmp_path):
     data, start = videos["mjpeg.avi"].read_bytes(), packet_starts(videos["mjpeg.avi"])[30]
     (tmp_path / "a.avi").write_bytes(data[: start - 8] + bytes(16) + data[start + 8 :])
     assert read(tmp_path / "a.avi")[3].faults == ["it is 0.03 s shorter than it declares"]
 
 
-@pytest.mark.parametrize("name", ["h264.mp4", "h264.mkv", "h264.avi"])
+@pytest.mark.parametrize("name", ["h264.mp4", "h264.mkv", "h264.avi", "vp9.webm", "vp8.webm"])
 def test_zeros_inside_a_frame_are_reported_though_they_decode(videos, tmp_path, name):
     data, start = videos[name].read_bytes(), packet_starts(videos[name])[30]
     for at in range(start + 200, start + 3000, 400):

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-ESCAPING_CODECS = "h264", "hevc"
-"""Their data never holds three zeros in a row, except as padding before a start code or the end."""
+DENSE_CODECS = "h264", "hevc", "mpeg2video", "vp8", "vp9"
+"""Their data holds no long run of zeros, except as padding before a start code or the end."""
 HOLE = bytes(128)
 TS_PACKET_SIZES = 188, 192, 204
 STEADY_SHARE = 0.9
@@ -15,7 +15,7 @@ STEADY_SHARE = 0.9
 
 def has_hole(packet: Any) -> bool:
     """Zeros in place of data, as a bad sector leaves, often decode to a smear and no error."""
-    if packet.stream.codec_context.codec.canonical_name not in ESCAPING_CODECS:
+    if packet.stream.codec_context.codec.canonical_name not in DENSE_CODECS:
         return False
     data = bytes(packet)
     start = data.find(HOLE)

@@ -56,12 +56,14 @@ class VideoStream(Source):
             raise InputError(f"{name}: not a readable video: it holds no pictures")
         # Matroska's probing reads as far as damage near the start. Others warn of harmless things.
         self._early_errors = errors if "matroska" in self._format.name else []
+        self._has_times = not self._format.flags & av.format.Flags.no_timestamps.value
         decoder = stream.codec_context
         decoder.options = LIMITS | (STRICT if decoder.codec.intra_only else {})
-        decoder.thread_type = "SLICE" if self.is_live else "AUTO"  # Frame threads add delay.
+        # Threads add delay. They can also lose a frame's mark of damage, which is all that shows a
+        # cut in a raw stream.
+        decoder.thread_type = "AUTO" if self._has_times and not self.is_live else "NONE"
         self._time_base = stream.time_base
         self.length = stream.frames or None
-        self._has_times = not self._format.flags & av.format.Flags.no_timestamps.value
         rate = (self._has_times and stream.average_rate) or stream.guessed_rate
         self.fps = float(rate or self.fps)
         self._number, self._stamp = -1, 0.0
