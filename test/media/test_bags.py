@@ -36,6 +36,7 @@ def test_a_bag_reads_whole_as_a_lone_file_and_without_metadata(tmp_path, storage
     (bag / "metadata.yaml").write_text("rosbag2_bagfile_information: {")
     outcomes.append(read(bag))
     (bag / "metadata.yaml").unlink()
+    (bag / f"._{storage_of(bag).name}").touch()  # As a copy made on macOS has.
     outcomes.append(read(bag))
     assert [(shown, source.faults) for shown, source in outcomes] == [([0, 1, 2, 3], [])] * 4
 

@@ -49,6 +49,11 @@ def test_times_that_python_printed_sort_by_their_value(tmp_path_factory, millise
         ("1.png 2.png", "preview.jpg success.png ._1.png"),
         ("1.jpg 2.png 3.JPG 4.jpeg", ""),
         ("a.jpg b.png", ""),
+        ("1.png 2.png", "1_mask_1.png 1_mask_2.png 2_mask_1.png"),
+        ("1.jpg 2.jpg", "1_0.png 1_1.png 2_0.png"),
+        ("rgb_10.1.png rgb_10.2.png", "depth_10.11.png depth_10.21.png depth_10.31.png"),
+        ("depth_1.png depth_2.png", "preview.png"),
+        ("1_first.jpg 2.jpg 3.jpg", ""),
     ],
 )
 def test_only_the_frames_are_played(tmp_path, frames, others):
@@ -60,9 +65,19 @@ def test_two_cameras_in_one_folder_are_refused(tmp_path):
         frames_of(tmp_path, [f"{n}_{side}.png" for n in (1, 2) for side in ("left", "right")])
 
 
-def test_previews_are_not_played_in_place_of_the_frames(tmp_path):
+@pytest.mark.parametrize(
+    "names",
+    ["left_10.png left_20.png right_11.png right_21.png", "cover_2024.jpg f_1.jpg f_2.jpg"],
+)
+def test_a_series_that_does_not_continue_the_one_before_is_refused(tmp_path, names):
     with pytest.raises(InputError, match="several series"):
-        frames_of(tmp_path, ["1.png", "2.png", "1_thumb.jpg", "2_thumb.jpg"])
+        frames_of(tmp_path, names.split())
+
+
+@pytest.mark.parametrize("previews", ["1_thumb.jpg 2_thumb.jpg", "2.jpg", "plot_1.jpg"])
+def test_previews_are_not_played_in_place_of_the_frames(tmp_path, previews):
+    with pytest.raises(InputError, match="several series"):
+        frames_of(tmp_path, ["1.png", "2.png", *previews.split()])
 
 
 @pytest.mark.parametrize(("suffix", "dtype"), [("png", np.uint16), ("tif", np.float32)])

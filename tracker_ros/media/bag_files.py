@@ -15,7 +15,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from tracker_ros.errors import InputError, TrackerError
-from tracker_ros.media.frame_names import in_order
+from tracker_ros.media.frame_names import in_order, visible_in
 
 METADATA = "metadata.yaml"
 STORAGE = re.compile(r"(?P<bag>.*?)(_\d+)?(?P<kind>\.db3|\.mcap)(\.zstd)?", re.IGNORECASE)
@@ -37,7 +37,7 @@ def storage_files(path: Path) -> list[Path]:
         return [path]
     if listed := _listed(path / METADATA):
         return listed
-    names = {p.name: match for p in path.iterdir() if (match := STORAGE.fullmatch(p.name))}
+    names = {p.name: match for p in visible_in(path) if (match := STORAGE.fullmatch(p.name))}
     if len({match["bag"] for match in names.values()}) != 1:
         found = ", ".join(sorted(names)) or "none"
         raise InputError(f"{path}: name the bag's .db3 or .mcap file; the folder has: {found:.200}")

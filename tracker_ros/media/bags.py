@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from tracker_ros.errors import InputError
 from tracker_ros.media import bag_files
 from tracker_ros.media.bag_types import MessageTypes
-from tracker_ros.media.frame_names import list_images
+from tracker_ros.media.frame_names import list_images, visible_in
 from tracker_ros.media.source import Numbered, Source
 
 IMAGE_TYPES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
@@ -34,14 +34,9 @@ class Recorded(NamedTuple):
 def is_bag(path: Path) -> bool:
     if not path.is_dir():
         return bool(bag_files.STORAGE.fullmatch(path.name)) or path.suffix == ".bag"
-    names = [each.name for each in path.iterdir()]
-    has_metadata, has_storage = (
-        bag_files.METADATA in names,
-        any(map(bag_files.STORAGE.fullmatch, names)),
-    )
-    return (has_metadata and has_storage) or (
-        (has_metadata or has_storage) and not list_images(path)
-    )
+    names = [each.name for each in visible_in(path)]
+    signs = bag_files.METADATA in names, any(map(bag_files.STORAGE.fullmatch, names))
+    return all(signs) or (any(signs) and not list_images(path))
 
 
 class Bag(Source):
