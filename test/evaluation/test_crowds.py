@@ -151,3 +151,8 @@ def test_a_part_of_a_video_has_the_frames_of_the_whole(video, first, count, miss
     reader = Video(video)
     reader.fps *= 1 + misses  # The seek seems to land elsewhere, as where the rate varies.
     assert indices(reader.part(first, count)) == list(range(LENGTH))[first : first + count]
+
+
+def test_a_crowd_with_nobody_to_follow_is_named(tmp_path, caplog):
+    assert find_sequences(published(tmp_path, rows(1, range(1, 20), h=10))) == []
+    assert "hall is left out" in caplog.text

@@ -125,6 +125,29 @@ def test_bad_labels_are_named_and_cost_no_other_sequence(
     assert re.search(f"1 of 2 sequences are left out:\n.*bad/groundtruth.*{cause}", printed.err)
 
 
+@pytest.mark.parametrize(
+    ("tracker", "cause"), [("cacf", "the box is outside"), ("kcf", "kcf fail")]
+)
+def test_a_sequence_that_a_tracker_refuses_is_named(tmp_path, capsys, tracker, cause):
+    make(tmp_path / "data/far", **{"groundtruth.txt": "900,900,30,30\n" * 3})
+    options = f"--tracker={tracker}", "--backend=cpu", f"--out={tmp_path}"
+    assert main(["eval", str(tmp_path / "data"), *options]) == 1
+    assert f"left out:\nfar: {cause}" in capsys.readouterr().err
+
+
+def test_got_10k_has_its_own_rate(tmp_path):
+    info = "[METAINFO]\nbegin: 00:00:01\nanno_fps: 10Hz\n"
+    make(tmp_path / "GOT-1", **{"groundtruth.txt": "1,1,3,3\n" * 3, "meta_info.ini": info})
+    assert find_sequences(tmp_path)[0].stamp(2) == pytest.approx(0.2)
+
+
+def test_hidden_files_are_neither_videos_nor_sequences(tmp_path):
+    for folder in ("a", ".trash/a"):
+        files = {"groundtruth.txt": "1,1,3,3\n", "clip.mp4": "", "._clip.mp4": ""}
+        make(tmp_path / folder, count=0, **files)
+    assert [each.source for each in find_sequences(tmp_path)] == [tmp_path / "a/clip.mp4"]
+
+
 def test_plots_beside_a_video_are_not_its_frames(tmp_path):
     for name in ("video.mp4", "success.png", "precision.png"):
         (tmp_path / name).touch()

@@ -63,7 +63,7 @@ class Batch:
         try:
             return run_sequence(sequence, trackers, on_frame, self.every)
         except InputError as error:
-            return error
+            return InputError(f"{sequence.name}: {error}")
 
     @cached_property
     def _trackers(self) -> dict[str, Tracker | Peer]:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -24,17 +25,27 @@ class Peer:
 
     def __init__(self, name: str, nano_models: Path | None = None) -> None:
         self.backend = "opencv" if name in IN_OPENCV else "cpu"
-        self._factory = _factory(name, nano_models)
+        self._name, self._factory = name, _factory(name, nano_models)
 
     def init(self, image: np.ndarray, box: Iterable[float], stamp: float | None = None) -> Result:
         start = Box(*box)
-        self._tracker = self._factory()
-        self._tracker.init(image, tuple(round(value) for value in start))
+        with self._refusing():
+            self._tracker = self._factory()
+            self._tracker.init(image, tuple(round(value) for value in start))
         return Result(start, math.nan)
 
     def update(self, image: np.ndarray, stamp: float | None = None) -> Result:
-        found, box = self._tracker.update(image)
+        with self._refusing():
+            found, box = self._tracker.update(image)
         return Result(Box(*map(float, box)) if found else None, math.nan)
+
+    @contextmanager
+    def _refusing(self) -> Iterator[None]:
+        """OpenCV meets a box or a model that it cannot use with a failed assertion."""
+        try:
+            yield
+        except cv2.error as error:
+            raise InputError(f"{self._name} failed: {' '.join(str(error).split())}") from None
 
 
 def installed_peers(nano_models: Path | None) -> list[str]:

@@ -22,7 +22,7 @@ def run_sequence(
     """Trackers take turns on each frame, so that their times meet the same machine load."""
     truth = sequence.boxes[::every]
     if np.isnan(truth[0, 0]):
-        raise InputError(f"{sequence.name}: the first label must show the target")
+        raise InputError("the first label must show the target")
     unknown = np.full(len(truth), np.nan)
     rate = sequence.rate / every
     shown = None if sequence.visibility is None else sequence.visibility[::every]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -13,15 +14,19 @@ import numpy as np
 from tracker_ros.errors import InputError
 from tracker_ros.evaluation import mot, vot
 from tracker_ros.evaluation.labels import is_tlp, read_boxes, read_text, read_tlp
-from tracker_ros.media.frame_names import NUMBER, list_frames
+from tracker_ros.media.frame_names import NUMBER, list_frames, visible_in
 from tracker_ros.media.source import DEFAULT_FPS
 from tracker_ros.media.video import Video
 from tracker_ros.media.video_stream import VideoStream
 
+log = logging.getLogger(__name__)
 LABEL_NAME = re.compile(r"groundtruth(?P<otb>_rect)?(?P<target>[.\-_]\d+)?\.txt", re.IGNORECASE)
 VIDEO_SUFFIXES = {".mp4", ".avi", ".mkv", ".mov", ".webm"}
 LASOT_FILES = ("full_occlusion.txt", "out_of_view.txt")
 ABSENCE_FILES = ("absence.label", *LASOT_FILES)
+RATE_FILES = (vot.INFO, "meta_info.ini")
+RATE = re.compile(r"^(?:anno_)?fps ?[=:] ?(\d+\.?\d*)", re.MULTILINE)
+"""VOT writes `fps=20`, and GOT-10k `anno_fps: 10Hz`."""
 # OTB uses only a part of these. The value is the first image of that part, from 0.
 OTB_FIRST_IMAGE = {"David": 299, "Diving": 0, "Football1": 0, "Freeman3": 0, "Freeman4": 0}
 TIGER1_FIRST_IMAGE, TIGER1_USED = 5, 349
@@ -111,7 +116,7 @@ def sequence_folders(root: Path) -> list[Path]:
 
 
 def _label_files(folder: Path, depth: int = 3) -> Iterator[Path]:
-    entries = sorted(folder.iterdir())
+    entries = visible_in(folder)
     labels = [path for path in entries if LABEL_NAME.fullmatch(path.name)]
     if folder.name == "Human4":  # OTB ships an empty file for its first target.
         labels = [path for path in labels if path.stat().st_size] or labels
@@ -143,7 +148,9 @@ def _load_crowd(labels: Path) -> Iterator[Sequence]:
     height, width = next(iter(video)).shape[:2]
     crowd = mot.Crowd(labels, (width, height), rate, video.length)
     listed = folder / mot.RUNS
-    for person, first, last in crowd.read_runs(listed) if listed.is_file() else crowd.choose_runs():
+    if not (runs := list(crowd.read_runs(listed) if listed.is_file() else crowd.choose_runs())):
+        log.warning("%s is left out: nobody in it is seen clearly and for long enough", folder)
+    for person, first, last in runs:
         boxes, visibility = crowd.labels_of(person, first, last)
         yield Sequence(f"{folder.name}-{person}", source, boxes, first - 1, rate, visibility)
 
@@ -172,11 +179,13 @@ def _load(labels: Path) -> Sequence:
             boxes = boxes[first_image:]
     if first_image and source.is_dir() and len(list_frames(source)) == len(boxes):
         first_image = None  # This copy holds only the part that is used.
-    rate = vot.read_rate(folder) or _rate(source)
-    return Sequence(_name(labels), source, boxes, first_image, rate)
+    return Sequence(_name(labels), source, boxes, first_image, _rate(folder, source))
 
 
-def _rate(source: Path) -> float:
+def _rate(folder: Path, source: Path) -> float:
+    for path in filter(Path.is_file, (folder / name for name in RATE_FILES)):
+        if (stated := RATE.search(read_text(path))) and float(stated[1]):
+            return float(stated[1])
     try:
         return Video(source).fps
     except InputError:  # It fails again when it is run, where it costs no other sequence.
@@ -184,7 +193,7 @@ def _rate(source: Path) -> float:
 
 
 def _frame_source(folder: Path) -> Path:
-    videos = [path for path in sorted(folder.iterdir()) if path.suffix.lower() in VIDEO_SUFFIXES]
+    videos = [path for path in visible_in(folder) if path.suffix.lower() in VIDEO_SUFFIXES]
     for images in filter(Path.is_dir, (folder / "img", folder / vot.IMAGES, folder)):
         # Beside a video, images without numbers are previews or plots.
         if sum(not videos or bool(NUMBER.search(p.stem)) for p in list_frames(images)) > 1:

@@ -32,12 +32,6 @@ def read_regions(path: Path) -> np.ndarray:
     return absent_as_nan(path, np.array(boxes).reshape(-1, 4))
 
 
-def read_rate(folder: Path) -> float | None:
-    path = folder / INFO
-    match = path.is_file() and re.search(r"^fps ?= ?(\d+\.?\d*)", read_text(path), re.MULTILINE)
-    return (float(match[1]) or None) if match else None
-
-
 def _box(line: str) -> list[float]:
     values = np.array(line.removeprefix("m").split(","), float)
     if np.isinf(values).any():
