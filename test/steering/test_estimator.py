@@ -109,6 +109,7 @@ def test_the_end_of_a_bags_lap_does_not_hold_up_the_next():
         (depth_fields(millimetres(PLACE)), -3, "10800 s behind the image's: it has another clock"),
         (depth_fields(millimetres(PLACE)), 3, "10800 s ahead of the image's"),
         (depth_fields(millimetres() * 0), 0, "only holes"),
+        (depth_fields(millimetres() | 65535), 0, "only holes"),
         (depth_fields(np.full((320, 480), 1e30, np.float32), encoding="32FC1"), 0, "only holes"),
         (depth_fields(np.ones((320, 480), np.uint8), encoding="mono8"), 0, "16UC1 or 32FC1"),
         (depth_fields(millimetres(size=(480, 270))), 0, "480x270, so not aligned"),
@@ -166,6 +167,15 @@ def test_depth_in_the_images_frame_but_with_a_wider_lens_is_registered():
     locator.add_depth(depth_fields(millimetres(PLACE, other, **wide)), stamp(0), 0)
     for place in (PLACE, other):
         assert locator.point(seen_at(place), capture(0)) == pytest.approx(place, abs=0.01)
+
+
+def test_saturated_depth_is_a_hole_also_where_it_is_registered():
+    locator = Locator()
+    locator.colour.update(info(), False)
+    locator.depth.update(info(focal=210.0), False)
+    locator.add_depth(depth_fields(millimetres() | 65535), stamp(0), 0)
+    with pytest.raises(InputError, match="only holes"):
+        locator.point(seen_at(PLACE), capture(0))
 
 
 def test_an_occluder_gives_no_point_and_the_estimate_coasts_through_the_loss():

@@ -106,18 +106,24 @@ def _pinhole_ray(distorted: np.ndarray, distortion: np.ndarray) -> np.ndarray | 
     return None
 
 
+def has_reading(depth: np.ndarray) -> np.ndarray:
+    """Not 0 or NaN, nor the type's largest value, which stands for anything further away."""
+    limit = np.inf if depth.dtype.kind == "f" else np.iinfo(depth.dtype).max
+    return (depth > 0) & (depth < limit)
+
+
 def target_depth(depth: np.ndarray, box: Box) -> float | None:
     """The depth of the surface that fills the box's middle and not its surroundings.
 
-    In the units of `depth`, where 0 and NaN are holes. None if too little of the box is measured.
+    In the units of `depth`. None if too little of the box is measured.
     """
     steps = (np.arange(DEPTH_SAMPLES) + 0.5) / DEPTH_SAMPLES * 1.5 - 0.75
     rows = np.clip(box.centre[1] + steps * box.h, 0, depth.shape[0] - 1).astype(int)
     columns = np.clip(box.centre[0] + steps * box.w, 0, depth.shape[1] - 1).astype(int)
-    values = depth[np.ix_(rows, columns)].astype(float)
+    samples = depth[np.ix_(rows, columns)]
+    values, valid = samples.astype(float), has_reading(samples)
     inside = np.maximum.outer(abs(steps), abs(steps)) < 0.5
     central = np.exp(-0.5 * np.add.outer(steps**2, steps**2) / 0.3**2) * inside
-    valid = np.isfinite(values) & (values > 0)
     if not (valid & inside).any():
         return None
 

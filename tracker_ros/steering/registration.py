@@ -7,7 +7,7 @@ import math
 import cv2
 import numpy as np
 
-from tracker_ros.camera.rays import Lens
+from tracker_ros.camera.rays import Lens, has_reading
 from tracker_ros.errors import InputError
 from tracker_ros.geometry import Box
 from tracker_ros.steering.transforms import Transform
@@ -35,7 +35,7 @@ class RegisteredDepth:
         maps = make_maps(matrix, lens.distortion, np.eye(3), ideal, size, cv2.CV_32FC1)
         depth = cv2.remap(pixels, maps[0], maps[1], cv2.INTER_NEAREST)
 
-        is_measured = (depth > 0) & (depth < MAX_METRES / unit)
+        is_measured = has_reading(depth) & (depth < MAX_METRES / unit)
         metres = np.where(is_measured, depth, 0).astype(np.float32) * unit
         # A coordinate at a time and in single precision: a matrix product takes far longer.
         columns, rows = (np.arange(count, dtype=np.float32) for count in size)
