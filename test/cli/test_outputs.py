@@ -42,6 +42,8 @@ def files(folder):
         ("track data/walk --overlay=data/walk/new.mp4", "input folder"),
         ("track in.mp4 --overlay=hard.mp4", "overwrite the input"),
         ("track file://in.mp4 --overlay=in.mp4", "overwrite the input"),
+        ("track in.mp4 --evidence=hard.mp4", "overwrite the input"),
+        ("track in.mp4 --out=out/boxes.csv --evidence=out/boxes.csv", "named twice"),
         ("track in.mp4 --model=model --out=model/weights.bin", "input"),
         ("track in.mp4 --out=out/boxes.csv --overlay=out/keep.webm", "ends in .mp4"),
         ("track in.mp4 --out=out/boxes.mp4 --overlay=out/boxes.mp4", "named twice"),
@@ -63,6 +65,14 @@ def test_a_harmful_output_is_refused_and_nothing_changes(tmp_path, capsys, comma
     box = [BOX] if command.startswith(("track", "demo")) else []
     assert main([*command.split(), *box, *FAST]) == 1
     assert cause in capsys.readouterr().err
+    assert files(tmp_path) == before
+
+
+def test_calibrate_writes_nothing_into_a_sequence(tmp_path, capsys):
+    shutil.copytree(SHIPPED / "cacf", tmp_path / "data/walk/model")
+    before = files(tmp_path)
+    assert main(["calibrate", "cacf", "data", "--model=data/walk/model"]) == 1
+    assert "input folder" in capsys.readouterr().err
     assert files(tmp_path) == before
 
 
