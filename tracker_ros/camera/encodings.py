@@ -1,4 +1,7 @@
-"""Decodes `sensor_msgs` images. It reads only their fields, so it also serves bags without ROS."""
+"""Decodes `sensor_msgs` images. It reads only their fields, so it also serves bags without ROS.
+
+`cv_bridge` is not used, since it breaks on NumPy 2 and on padded rows.
+"""
 
 from __future__ import annotations
 

@@ -20,8 +20,22 @@ from tracker_ros.evaluation.peers import NANOTRACKS, installed_peers
 from tracker_ros.files.writing import replacing
 from tracker_ros.trackers.registry import EXPORTED, TRACKERS
 
+DETAILS = """\
+columns:
+  median, p99, mean   Milliseconds for a frame whose box touches the target.
+  p99/med             The 99th percentile over the median: how uneven the frames are.
+  crop, graph, rest   The mean's parts: cutting crops, running graphs, and all else.
+  lost, lost p99      Milliseconds for a frame without the target or a box.
+  / nano, / nano-ort  The mean, divided by that peer's. Without either, by CSRT's.
+  start s, peak MB    Loading and starting, and peak memory, in a process of its own.
+
+A second table gives the time of eight targets over that of one and, on Linux, the
+memory of each further target. In the JSON file it is `several_targets`.
+"""
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = DETAILS
     options.add_contenders(parser, "the shipped ones, and the peers that are installed")
     parser.add_argument(
         "--size", nargs="+", type=str.lower, choices=SIZES, default=list(SIZES), help="default: all"

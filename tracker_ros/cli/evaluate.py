@@ -18,14 +18,35 @@ from tracker_ros.evaluation.sequences import find_sequences, sequence_folders
 from tracker_ros.evaluation.table import format_table
 from tracker_ros.trackers.registry import DEFAULT_TRACKER
 
+DETAILS = """\
+layouts, which are found up to three folders deep:
+  our own       One video or images, and groundtruth.txt.
+  OTB           img/ and groundtruth_rect.txt, 1-based. groundtruth_rect.2.txt becomes
+                NAME-2. Partly labelled sequences use their published ranges, and
+                Tiger1 starts at its sixth frame.
+  GOT-10k       Images, groundtruth.txt and absence.label.
+  LaSOT         img/, groundtruth.txt (1-based), full_occlusion.txt and out_of_view.txt.
+  TLP           img/ and groundtruth_rect.txt: frame, x, y, w, h, lost, taken as 0-based.
+  VOT           color/ or images, and groundtruth.txt. A turned box or a mask counts as
+                the upright box round it.
+  MOTChallenge  img1/ and seqinfo.ini, or one video; gt/gt.txt or gt.txt, 1-based, with
+                MOT16's nine columns. A row whose `consider` is 0 counts as hidden.
+                MOT15's files have no visibility, and are refused.
+
+Labels are UTF-8 text of at most 64 MB, separated by commas, tabs, spaces or semicolons.
+Frames have the rate that their layout states, or their video's times; other images are
+1/30 s apart. The plots need the extra `plots`.
+"""
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = DETAILS
     parser.add_argument("sequences", type=Path, help="a sequence's folder, or a folder of them")
     options.add_contenders(parser, DEFAULT_TRACKER)
     parser.add_argument(
         "--out", type=Path, default=Path("out/eval"), metavar="DIR", help="default: %(default)s"
     )
-    parser.add_argument("--only", nargs="+", metavar="NAME", help="just these sequences")
+    parser.add_argument("--only", nargs="+", metavar="NAME", help="just these sequences or scenes")
     parser.add_argument(
         "--every",
         type=options.positive_int,

@@ -10,8 +10,18 @@ from tracker_ros.files.inputs import protect_inputs
 from tracker_ros.runtime.model import Model, default_folder
 from tracker_ros.trackers.registry import EXPORTED, TRACKERS
 
+DETAILS = """\
+For sam2, --checkpoint is a folder with config.json and model.safetensors; Meta's .pt
+files are not read. A cttrack checkpoint without a score head never changes its template.
+
+--from keeps the model's settings and its decision.json. Other files in DIR are left
+alone. If an export is interrupted, the old model is loaded from DIR/.previous until
+one succeeds.
+"""
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = DETAILS
     parser.add_argument("name", choices=[*TRACKERS, "identity", "redetector"])
     parser.add_argument(
         "--out",

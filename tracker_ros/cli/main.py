@@ -82,9 +82,9 @@ def main(arguments: list[str] | None = None) -> int:
         print(f"error: {error}; `python -m tracker_ros doctor` names the fix", file=sys.stderr)
         return 1
     for name, module in modules.items():
-        module.add_arguments(
-            commands.add_parser(name, help=module.__doc__, description=module.__doc__)
-        )
+        command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
+        command.formatter_class = argparse.RawDescriptionHelpFormatter
+        module.add_arguments(command)
     args = parser.parse_args(arguments)
     logging.basicConfig(format="%(message)s")
     logging.getLogger("tracker_ros").setLevel(logging.INFO)

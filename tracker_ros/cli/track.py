@@ -27,8 +27,36 @@ from tracker_ros.pipeline.stream import SILENCE_TIMEOUT
 
 log = logging.getLogger(__name__)
 
+DETAILS = """\
+sources, and their times:
+  video    Its own times, from 0. A phone's video is turned upright.
+  folder   1/30 s a frame, in numeric order. Masks, depth and images without a
+           number are left out.
+  camera   An index or a device. Frames have their times of arrival.
+  URL      Any of FFmpeg's, with the stream's times; for MJPEG, those of arrival.
+           It fails after 10 s of silence.
+  rosbag2  A folder, or one .db3 or .mcap file; it needs the extra `bags`. Frames
+           have their stamps or, if those are zero, their times of recording.
+           Compressed files are unpacked to $TMPDIR.
+
+Where a source is damaged, the column `frame` skips what is missing. Damage that
+still decodes can go unnoticed, and so can lost frames in MPEG-PS, FLV, GIF and raw
+streams. In MPEG-TS at a steady rate, a gap in the times counts as lost frames.
+
+An output takes its place only when it is whole, so an error or a signal leaves an
+earlier file as it was. For a live source, Ctrl-C and SIGTERM finish the outputs.
+A hidden .partial-* file that a power cut has left may be deleted.
+
+--evidence writes a line of JSON a frame: frame, time, events and targets. A target
+has id, state, box, score and class, and these, which are null if nothing was judged:
+  candidate  The box that was judged.
+  evidence   The numbers that were weighed; longterm/evidence.py explains each.
+  decision   is_lost, the score, and that score unsmoothed.
+"""
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = DETAILS
     parser.add_argument(
         "source", help="a video, a folder of images, a camera's index or URL, or a rosbag2"
     )
@@ -38,10 +66,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="X,Y,W,H",
-        help="on the first frame, once for each target; default: a bag's own, or draw one",
+        help="on the first frame, once for each target; write a negative X as --box=-5,...; "
+        "default: a bag's own, or draw one",
     )
     parser.add_argument("--out", type=Path, metavar="CSV", help="default: standard output")
-    parser.add_argument("--overlay", type=Path, metavar="MP4", help="also write an annotated video")
+    parser.add_argument(
+        "--overlay",
+        type=Path,
+        metavar="MP4",
+        help="also write an annotated video: .mp4, .m4v, .mov, .mkv or .avi",
+    )
     parser.add_argument(
         "--evidence", type=Path, metavar="JSONL", help="also write what each decision weighed"
     )

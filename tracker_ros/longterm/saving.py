@@ -1,4 +1,9 @@
-"""A target's file: named arrays and a JSON header in one `.npz`, which holds no code."""
+"""A target's file: named arrays and a JSON header in one `.npz`, which holds no code.
+
+`header` has the format, the model's kind and a hash of its weights, and the target's last place and
+time. `gallery`, `distractors` and `view` are descriptors of the target, of others, and of its last
+sure view. `device.*` and `tracker.*` are the short-term tracker's state.
+"""
 
 from __future__ import annotations
 

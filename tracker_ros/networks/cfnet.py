@@ -1,4 +1,7 @@
-"""CFNet: a shallow Siamese network whose exemplar branch solves for a correlation filter."""
+"""CFNet: a shallow Siamese network whose exemplar branch solves for a correlation filter.
+
+It stays in FP32: rounding to FP16 changed an event.
+"""
 
 from __future__ import annotations
 

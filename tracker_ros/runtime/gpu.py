@@ -1,4 +1,11 @@
-"""The GPU back end: runs TensorRT engines directly."""
+"""The GPU back end: runs TensorRT engines directly.
+
+ONNX Runtime's TensorRT provider is hard to install on a Jetson, and falls back silently.
+
+A call is one upload, one launch and at most one download, replayed as a CUDA graph where that can
+be recorded. Such a graph has fixed addresses, so a state is copied into its working buffer, which
+saves a new recording for every update and copy.
+"""
 
 from __future__ import annotations
 
