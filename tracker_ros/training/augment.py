@@ -40,7 +40,7 @@ class Camera:
             small = max(round(side * resolution), side // 10)
             image = cv2.GaussianBlur(image, (0, 0), 0.35 * side / small)
             image = cv2.resize(image, (small, small))
-        harsh = 2.5 if rng.random() < 0.2 else 1.0
+        harsh = rng.choice([1.0, 2.5, 4.0], p=[0.75, 0.2, 0.05])
         tint = rng.normal(0, 0.025 * harsh, (3, 1)) * (not np.allclose(*self.colour[:2]))
         gain = np.exp(rng.normal(0, 0.12 * harsh) + tint)
         gain *= rng.uniform(0.25, 0.7) if rng.random() < 0.04 else 1.0

@@ -31,7 +31,7 @@ class ClipMaker:
         if rng.random() < (0.6 if is_grey else 0.08):
             # Nobody draws tightly round a few pixels, and the tracker should keep that margin.
             pixels = rng.uniform(*TINY_SIZES)
-            resolution, margin = pixels / self._style.target, rng.uniform(0, 4, 2) / (pixels + 2)
+            resolution, margin = pixels / self._style.target, rng.uniform(0, 6, 2) / (pixels + 2)
         camera = Camera.random(rng, is_grey, resolution)
         for index, chance in enumerate((0.05, 0.1, 0.35)):
             crop, box, seen = self._occluders.occlude(views[index], index, chance)

@@ -29,6 +29,8 @@ SMALLEST_CUTOUT = 20
 """Pixels a side. A smaller mask has too coarse an outline to paste."""
 LARGEST_SHARE = 0.6
 """Of its image. A larger box leaves no surroundings to tell it from."""
+LONG_VIDEO = 80
+"""Labelled frames. More of one target show little that is new."""
 Item = TypeVar("Item")
 
 
@@ -83,6 +85,16 @@ class Corpus:
         """Occluders and bystanders. Without masks, they are whole boxes cut from the images."""
         middles = Lazy(lambda video: video[len(video) // 2], self.videos)
         return self.cutouts or Lazy(_rectangle, self.stills or middles)
+
+    @cached_property
+    def _video_shares(self) -> np.ndarray:
+        lengths = np.minimum([len(video) for video in self.videos], LONG_VIDEO)
+        return np.asarray(lengths / lengths.sum())
+
+    def video(self, rng: np.random.Generator) -> tuple[Sequence[Shot], Source]:
+        """One with more labelled frames comes more often."""
+        index = rng.choice(len(self.videos), p=self._video_shares)
+        return self.videos[index], self.videos.sources[index]
 
     def patch(self, rng: np.random.Generator) -> tuple[Shot, Source]:
         """A target-sized piece of a background."""

@@ -36,19 +36,19 @@ class Subjects:
     def clip(self) -> Clip:
         corpus, rng = self._corpus, self._rng
         kinds = (
-            (self._from_video, corpus.videos, 0.27),
-            (self._from_still, corpus.stills, 0.12),
-            (self._from_patch, corpus.scenes, 0.09),
-            (self._from_cutout, corpus.cutouts, 0.24),
-            (self._from_crowd, corpus.cutouts, 0.16),
-            (self._from_silhouette, corpus.cutouts, 0.12),
+            (self._from_video, corpus.videos, 0.32),
+            (self._from_still, corpus.stills, 0.1),
+            (self._from_patch, corpus.scenes, 0.08),
+            (self._from_cutout, corpus.cutouts, 0.22),
+            (self._from_crowd, corpus.cutouts, 0.18),
+            (self._from_silhouette, corpus.cutouts, 0.1),
         )
         shares = np.array([share * bool(pool) for _, pool, share in kinds])
         return kinds[rng.choice(len(kinds), p=shares / shares.sum())][0]()
 
     def _from_video(self) -> Clip:
         rng = self._rng
-        video, source = self._corpus.videos.pick(rng)
+        video, source = self._corpus.video(rng)
         middle = rng.integers(len(video))
         gaps = rng.integers(-40, 41), 0, rng.integers(-8, 9)
         shots = [video[int(np.clip(middle + gap, 0, len(video) - 1))] for gap in gaps]
@@ -75,7 +75,7 @@ class Subjects:
     def _from_cutout(self) -> Clip:
         cutout, source = self._corpus.cutouts.pick(self._rng)
         others = self._occluders.bystanders(cutout)
-        return Clip(self._views.pasted(cutout.bgra, others, spin=0.15), source)
+        return Clip(self._views.pasted(cutout.bgra, others, spin=0.3), source)
 
     def _from_crowd(self) -> Clip:
         """Others of the target's kind stand close, behind it and in front of it."""
@@ -111,6 +111,6 @@ class Subjects:
         ]
         contrast = math.exp(rng.uniform(-3, -0.2))
         views = self._views.pasted(
-            target, others, spin=0.3, nearest=1.0, contrast=contrast, stretch=0.4
+            target, others, spin=0.4, nearest=1.0, contrast=contrast, stretch=0.4
         )
         return Clip(views, source, is_grey=True)
