@@ -55,6 +55,19 @@ def test_saving_again_loses_nothing(saved, tmp_path):
         assert all(np.array_equal(first[key], second[key]) for key in first if key != "header")
 
 
+def test_saving_replaces_a_target_and_no_other_file(saved, tmp_path):
+    many = tracker_ros.MultiTracker("cacf", backend="cpu")
+    key = many.load(saved)
+    (tmp_path / "cut").write_bytes(saved.read_bytes()[:500])
+    many.save(key, tmp_path / "cut")
+    many.load(tmp_path / "cut")
+    np.savez(tmp_path / "own.npz", values=[1])
+    before = (tmp_path / "own.npz").read_bytes()
+    with pytest.raises(InputError, match="not a saved target, and would be lost"):
+        many.save(key, tmp_path / "own.npz")
+    assert (tmp_path / "own.npz").read_bytes() == before
+
+
 def test_another_models_target_is_refused(saved):
     with pytest.raises(InputError, match="saved with cacf"):
         tracker_ros.create("recrn", backend="cpu").load(saved)

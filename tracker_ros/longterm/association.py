@@ -142,8 +142,8 @@ class Association:
         """Detections that may be the target take turns, and likely ones come more often."""
 
         def urgency(tracklet: Tracklet) -> float:
-            density = expected.density(self.box_of(tracklet))
-            chance = (1.1 + tracklet.belief) ** 2 * (0.3 + density / (density + 0.5))
+            place = expected.plausibility(self.box_of(tracklet))
+            chance = (1.1 + tracklet.belief) ** 2 * (0.3 + place)
             return min(self._now - tracklet.described, 2.0) * chance
 
         waiting = [

@@ -1,4 +1,4 @@
-"""Carries a box over a calm frame by optical flow, at a tenth of the tracker's cost."""
+"""Carries a box over a calm frame by optical flow, with no network."""
 
 from __future__ import annotations
 
@@ -25,18 +25,17 @@ NOISE = 8.0
 """In grey levels; added to the contrast, so that a plain patch does not seem to change."""
 MOST_CHANGE, MOST_SCATTER = 0.2, 0.02
 """Of the typical point: its pixels in contrasts, and its move against the others in box sides."""
+LONGEST_STEP, PATIENCE = 0.047, 0.089
+"""Seconds between frames, and until the tracker looks again.
 
-
-def patience(targets: int) -> float:
-    """Seconds after which the tracker looks again. Many targets share the time of one core."""
-    # Off the periods of common cameras, where rounding would decide.
-    return min(0.041 + 0.006 * targets, 0.09)
+Both lie off the periods of common cameras, where rounding would decide.
+"""
 
 
 class Flow:
-    def __init__(self, frame: Frame, box: Box, seconds: float) -> None:
-        """From a frame on which the tracker found the box, for so many `seconds`."""
-        self._until, self._sides, self._patch = frame.stamp + seconds, box[2:], _patch(frame, box)
+    def __init__(self, frame: Frame, box: Box) -> None:
+        """From a frame on which the tracker found the box."""
+        self._until, self._sides, self._patch = frame.stamp + PATIENCE, box[2:], _patch(frame, box)
         self._contrast = cv2.meanStdDev(self._patch)[1].item() + NOISE
 
     def carried(self, frame: Frame, expected: Box) -> Box | None:

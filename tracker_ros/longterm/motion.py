@@ -142,6 +142,11 @@ class Motion(NamedTuple):
         distance = abs(complex(*box.centre) - self.place.value) / self.size
         return math.exp(-0.5 * (distance / spread) ** 2) / spread**2
 
+    def plausibility(self, box: Box) -> float:
+        """The density, squeezed between 0 and 1."""
+        density = self.density(box)
+        return density / (density + 0.5)
+
     def size_change(self, box: Box) -> float:
         return abs(_log_sides(box) - self.shape.value)
 

@@ -78,6 +78,9 @@ class Observer:
         box = completed(candidates[0].box, self._memory.habits.aspect, frame.bounds)
         return Observation(candidates, box, self.compare(frame, box))
 
+    def view_of(self, frame: Frame, box: Box) -> np.ndarray:
+        return self._describer.describe(frame, box).own_descriptor()
+
     def compare(self, frame: Frame, box: Box, is_tile: bool = False) -> SimilarityMap:
         identity = self._memory.identity
         views = [identity.centred(self._memory.checkpoint.view)]

@@ -28,7 +28,7 @@ class Matcher(Protocol):
 class TemplateMatcher:
     """Compares a few pixels. It is crude, but its tile is 20 times the identity model's."""
 
-    PIXELS, RIM, PLACES = 6, 1, 2
+    PIXELS, RIM, PLACES = 8, 1, 2
     """A target's side, how much of each end is left out as background, and places to give."""
     tile_span, most_views = 28.0, 3
 

@@ -42,6 +42,8 @@ DAMAGE = (
 
 def save_target(path: Path, track: Track, models: Models) -> None:
     """What the checkpoint holds: the newest learning may yet be undone."""
+    if _holds_something_else(path.expanduser()):
+        raise InputError(f"{path} is not a saved target, and would be lost; name another file")
     memory, checkpoint = track.memory, track.memory.checkpoint
     motion = memory.anchor(track.now)
     header = {
@@ -88,6 +90,15 @@ def load_target(path: Path, models: Models, settings: Settings) -> Track:
             raise InputError(f"cannot use the target {path}: {error}") from None
         except DAMAGE as error:
             raise InputError(f"{path} is damaged, or not a saved target: {error}") from None
+
+
+def _holds_something_else(path: Path) -> bool:
+    """A zip file begins with its first entry's name, so a target that was cut off is known too."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        start = file.read(64)
+    return bool(start) and b"header.npy" not in start
 
 
 def _track(arrays: dict[str, np.ndarray], models: Models, settings: Settings) -> Track:

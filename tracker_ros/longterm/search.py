@@ -27,6 +27,8 @@ LONG_SWEEP = 12
 MOST_TWIN_TILES = 16
 TWIN_MARGIN, LEAST_TWIN = 0.25, 0.5
 """Scans underrate what lies between their places, or before another background."""
+TWIN_SCORE = 0.8
+"""The share of a candidate's score that the tracker gives its twin, at least."""
 PLACE_BONUS, BETTER = 0.25, 0.05
 """In similarity: what the expected place is worth, and by how much a newcomer must win."""
 REFUSED_SECONDS, RIVAL_SECONDS = 0.3, 1.0
@@ -46,6 +48,8 @@ class Lead:
 
     motion: Motion
     similarity: float
+    score: float = 0.0
+    """The tracker's."""
     phase: Phase = LOST
     size_steps: list[float] = field(default_factory=list)
     unchecked: deque[Box] | None = None
@@ -132,6 +136,7 @@ class Search:
         else:
             lead.motion = motion.corrected(seen.box, step.seconds)
         lead.phase, lead.similarity = phase._replace(is_lost=True), seen.similarity
+        lead.score = best.score
         return verdict._replace(phase=phase)
 
     def _is_linked(self, verdict: Verdict) -> bool:
@@ -160,10 +165,21 @@ class Search:
             for old, stamp in self._refused
             if old.box.distance(box) > box.size * (1 + BRISK * (frame.stamp - stamp))
         ]
-        rivals = [rival for rival in rivals if not self._observer.neighbours.has_twin_at(rival.box)]
-        if any(self._rank(rival.box, rival.similarity) > bar for rival in rivals):
-            lead.unchecked = None
-        return lead.unchecked is not None and not lead.unchecked
+        for rival in rivals:
+            if (
+                self._rank(rival.box, rival.similarity) > bar
+                and not self._observer.neighbours.has_twin_at(rival.box)
+                and self._draws_tracker(frame, rival.box, lead)
+            ):
+                lead.unchecked = None
+                return False
+        return not lead.unchecked
+
+    def _draws_tracker(self, frame: Frame, box: Box, lead: Lead) -> bool:
+        """Among many places, some clutter has the target's colours. A twin also has its shape."""
+        best = self._observer.locate(frame, box, NOMINAL_PERIOD)[0]
+        is_lead = meets(best.box, lead.motion.box)
+        return best.score > TWIN_SCORE * lead.score and not is_lead
 
     def _detected(self, frame: Frame) -> list[Place]:
         lead = self.lead.motion.box if self.lead else None
@@ -218,10 +234,9 @@ class Search:
                 self.lead, bar = Lead(Motion.starting_at(box), similarity), rank
 
     def _rank(self, box: Box, similarity: float) -> float:
-        density = self._expected.density(box)
         detected, undetected, other = self._judge.association.support(box)
         other = max(other, taken(self._judge.rivals, box))
-        place = density / (density + 0.5) + detected - undetected - other
+        place = self._expected.plausibility(box) + detected - undetected - other
         return similarity + PLACE_BONUS * place
 
     def _is_allowed(self, box: Box, now: float) -> bool:

@@ -46,7 +46,8 @@ class Settings:
     learning_period: float = 0.12
     """Between views, and between fits of the identity model."""
     survey_period: float = 0.5
-    """Between scans of the rest of the image for distractors."""
+    watch_period: float = 0.22
+    """Between scans of the rest of the image for distractors; the second, if there is one."""
 
     gallery: int = 32
     distractors: int = 144

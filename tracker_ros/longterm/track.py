@@ -10,7 +10,7 @@ from tracker_ros.frame import Frame
 from tracker_ros.geometry import Box
 from tracker_ros.longterm.association import Association
 from tracker_ros.longterm.decision import Phase
-from tracker_ros.longterm.flow import Flow, patience
+from tracker_ros.longterm.flow import LONGEST_STEP, Flow
 from tracker_ros.longterm.follower import Follower, is_whole
 from tracker_ros.longterm.judge import Judge, Supervisor, Verdict
 from tracker_ros.longterm.learner import Learner
@@ -195,6 +195,7 @@ class Track:
         frame, settings, before = step.frame, self._judge.settings, self._phase
         if self._flow and (carried := self._flow.carried(frame, expected)):
             self._box, self._motion = carried, self._motion.corrected(carried, step.seconds)
+            self._learner.survey(frame, carried)
             return Result(carried.intersection(self.bounds), before.score)
         waited, self._located_at = frame.stamp - self._located_at, frame.stamp
         best, *others = self._locate(step, expected, waited)
@@ -238,7 +239,9 @@ class Track:
             # The tracker would go back to its old idea of the box. The identity model stays.
             self.memory.state = self._tracker.start(step.frame, expected)
         best, *others = self._observer.locate(step.frame, expected, seconds)
-        box = best.box if correction is None else best.box.towards(expected, 0.5, 1.0)
+        box = best.box
+        if correction is not None:  # A slight one must not impose the motion model's error.
+            box = box.towards(expected, min(2 * (1 - correction), 0.5), 1.0)
         self._associate(step, box)
         return [replace(best, box=self.association.pulled(box)), *others]
 
@@ -281,10 +284,9 @@ class Track:
         )
 
     def _found(self, step: Step, candidate: Candidate) -> Result:
-        seconds = patience(1 + len(self._judge.rivals))
-        is_plain = self._follower.is_calm and not candidate.mask and step.seconds < seconds
+        is_plain = self._follower.is_calm and not candidate.mask and step.seconds < LONGEST_STEP
         is_plain = is_plain and is_whole(self._box, self.bounds)
-        self._flow = Flow(step.frame, self._box, seconds) if is_plain else None
+        self._flow = Flow(step.frame, self._box) if is_plain else None
         # The mask of a candidate that was passed over would show something else than the box.
         mask = candidate.mask if candidate.box.overlap(self._box) > SAME_PLACE else None
         pixels = mask.render(self.bounds) if mask else None
