@@ -26,13 +26,13 @@ class Learner:
         self, observer: Observer, judge: Judge, memory: Memory, bounds: Box, box: Box
     ) -> None:
         self._observer, self._judge, self._memory = observer, judge, memory
-        self._survey = Survey(observer, memory.identity, bounds, box)
+        self.survey = Survey(observer, memory.identity, bounds, box)
 
     def learn(self, frame: Frame, seen: Observation, motion: Motion, seconds: float) -> None:
         memory, box = self._memory, seen.box
         aspect = box.w / box.h if is_whole(box, frame.bounds) else memory.habits.aspect
         memory.accustom(seen.candidate.score, seen.similarity, aspect, motion, seconds)
-        views, others = [], self._survey.scan_if_due(frame, box, self._judge.settings)
+        views, others = [], self.survey.look(frame, box, self._judge.settings)
         if frame.stamp >= memory.next_view:
             views = memory.offer(seen.descriptor, motion, frame.stamp, self._judge.settings)
             if self._judge.association.is_crowded(box):
@@ -46,9 +46,9 @@ class Learner:
             others += self._known_others(frame, box)
         self._teach(views, others)
 
-    def survey(self, frame: Frame, box: Box) -> None:
-        """On a frame with time to spare, does the scan that would soon fall on a busy one."""
-        self._teach([], self._survey.scan_if_due(frame, box, self._judge.settings, EARLY_SURVEY))
+    def use_spare_time(self, frame: Frame, box: Box) -> None:
+        """Does the part of the survey that would soon fall on a busy frame."""
+        self._teach([], self.survey.look(frame, box, self._judge.settings, EARLY_SURVEY))
 
     def _teach(self, views: list[np.ndarray], others: list[Place]) -> None:
         identity = self._memory.identity

@@ -34,15 +34,22 @@ class SimilarityMap:
         self.target, self.last_sure, self.neighbours = maps[0], maps[1], maps[2:]
 
     def best_places(self, count: int, besides: Box | None = None) -> list[Place]:
+        return self._peaks(self.target, count, besides)
+
+    def closest_look_alike(self, besides: Box) -> list[Place]:
+        """One or none. Unlike `best_places`, it still finds what is known to be a distractor."""
+        return self._peaks(self.last_sure, 1, besides)
+
+    def _peaks(self, values: np.ndarray, count: int, besides: Box | None) -> list[Place]:
         features, is_open = self.features, self.features.open_places(self._bounds, besides)
-        similarities = np.where(is_open, self.target, np.float32(-1))
+        values = np.where(is_open, values, np.float32(-1))
         return [
             Place(
                 features.box_at(peak.x, peak.y),
-                similarities.item(peak.row, peak.column),
+                self.target.item(peak.row, peak.column),
                 features.descriptor(peak.row, peak.column),
             )
-            for peak in find_peaks(similarities, count, features.parts - 1)
+            for peak in find_peaks(values, count, features.parts - 1)
             if is_open[peak.row, peak.column]
         ]
 

@@ -46,8 +46,9 @@ class Settings:
     learning_period: float = 0.12
     """Between views, and between fits of the identity model."""
     survey_period: float = 0.5
-    watch_period: float = 0.22
-    """Between scans of the rest of the image for distractors; the second, if there is one."""
+    """Between scans of the rest of the image for distractors."""
+    watch_period: float = 0.2
+    """Between views of the closest look-alike that those scans have found."""
 
     gallery: int = 32
     distractors: int = 144

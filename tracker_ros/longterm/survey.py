@@ -7,7 +7,7 @@ from collections import deque
 from tracker_ros.frame import Frame
 from tracker_ros.geometry import Box
 from tracker_ros.longterm.identity import Identity
-from tracker_ros.longterm.neighbours import TWIN
+from tracker_ros.longterm.neighbours import TWIN, meets
 from tracker_ros.longterm.observer import Observer, Place
 from tracker_ros.longterm.settings import Settings
 from tracker_ros.longterm.sweep import tiles
@@ -26,38 +26,49 @@ class Survey:
         self._round = self._tiles(bounds, box, SIZES[:1])
         self._due: float | None = None
         """None during the first round, which does not wait."""
-        self._watched: tuple[float, Box] | None = None
-        """The likeness and the place of the closest look-alike, which gets every other scan."""
-        self._was_watched = False
+        self._watched: Place | None = None
+        """The closest look-alike that a scan has found, for as long as it stays one."""
+        self._next_watch = 0.0
 
-    def scan_if_due(
-        self, frame: Frame, box: Box, settings: Settings, early: float = 0.0
-    ) -> list[Place]:
-        """The look-alikes in the next tile, if one is due within `early` seconds."""
-        if self._due is not None and frame.stamp < self._due - early:
-            return []
-        is_first_round = self._due is None and bool(self._round)
+    def look(self, frame: Frame, box: Box, settings: Settings, early: float = 0.0) -> list[Place]:
+        """Look-alikes, from one job that is due within `early` seconds."""
+        if self._due is None or frame.stamp >= self._due - early:
+            return self._scan(frame, box, settings)
+        if self._watched and frame.stamp >= self._next_watch - early:
+            self._next_watch = frame.stamp + settings.watch_period
+            return self._watch(frame, box, self._watched.box)
+        return []
+
+    def watches(self, box: Box) -> bool:
+        return self._watched is not None and meets(self._watched.box, box)
+
+    def _scan(self, frame: Frame, box: Box, settings: Settings) -> list[Place]:
+        if self._due is not None or not self._round:
+            self._due = frame.stamp + settings.survey_period
         self._round = self._round or self._tiles(frame.bounds, box, SIZES)
-        if self._watched and not (is_first_round or self._was_watched):
-            tile, self._watched, self._was_watched = self._watched[1], None, True
-        else:
-            tile, self._was_watched = self._round.popleft(), False
-        places = self._observer.compare(frame, tile, is_tile=True).best_places(3, box)
-        places = [self._noted(frame, place) for place in places]
-        if not is_first_round:
-            period = settings.watch_period if self._watched else settings.survey_period
-            self._due = frame.stamp + period
+        places = self._observer.compare(frame, self._round.popleft(), True).best_places(3, box)
+        return [self._noted(frame, place) for place in places]
+
+    def _watch(self, frame: Frame, box: Box, last: Box) -> list[Place]:
+        self._watched, around = None, self._observer.compare(frame, last)
+        places = around.closest_look_alike(box)
+        for place in places:
+            self._consider(place)
         return places
 
     def _noted(self, frame: Frame, place: Place) -> Place:
-        likeness = self._identity.likeness(place.descriptor)
-        if likeness > TWIN - COARSENESS:
+        if self._identity.likeness(place.descriptor) > TWIN - COARSENESS:
             place = place._replace(descriptor=self._observer.view_of(frame, place.box))
             if self._identity.likeness(place.descriptor) > TWIN:
                 self._observer.neighbours.offer(place.box, place.descriptor)
-        if likeness > (self._watched[0] if self._watched else WORTH_WATCHING):
-            self._watched = likeness, place.box
+        self._consider(place)
         return place
+
+    def _consider(self, place: Place) -> None:
+        likeness = self._identity.likeness
+        least = likeness(self._watched.descriptor) if self._watched else WORTH_WATCHING
+        if likeness(place.descriptor) > least:
+            self._watched = place
 
     def _tiles(self, bounds: Box, box: Box, sizes: tuple[tuple[float, int], ...]) -> deque[Box]:
         span = self._observer.tile_span

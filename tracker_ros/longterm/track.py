@@ -195,7 +195,7 @@ class Track:
         frame, settings, before = step.frame, self._judge.settings, self._phase
         if self._flow and (carried := self._flow.carried(frame, expected)):
             self._box, self._motion = carried, self._motion.corrected(carried, step.seconds)
-            self._learner.survey(frame, carried)
+            self._learner.use_spare_time(frame, carried)
             return Result(carried.intersection(self.bounds), before.score)
         waited, self._located_at = frame.stamp - self._located_at, frame.stamp
         best, *others = self._locate(step, expected, waited)
@@ -215,7 +215,8 @@ class Track:
         # A box far off a steady path must pass the search's checks, unless it is beyond doubt.
         has_leapt = not is_near and self._motion.distance(seen.box) > LEAP
         least = settings.doubtful if is_near else max(settings.doubtful, settings.lost_threshold)
-        if phase.is_lost or (has_leapt and least <= phase.latest < settings.calm):
+        is_certain = phase.latest >= settings.calm and not self._learner.survey.watches(seen.box)
+        if phase.is_lost or (has_leapt and least <= phase.latest and not is_certain):
             return self.lose("the target cannot be seen")
         self._judge.note_tracked(seen, seconds)
         anchor = self.memory.anchor(frame.stamp)
