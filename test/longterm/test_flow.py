@@ -13,7 +13,7 @@ from tracker_ros.longterm.flow import Flow
 
 
 def carried(image, seconds=0.03):
-    return Flow(Frame(scene(START), 0.0), START, 0.05).carried(Frame(image, seconds), START)
+    return Flow(Frame(scene(START), 0.0), START).carried(Frame(image, seconds), START)
 
 
 @given(st.integers(-3, 3), st.integers(-3, 3))
@@ -26,10 +26,10 @@ def test_what_is_covered_gone_or_old_is_not_carried():
     assert carried(layered((ROBOT, START), (WALL, START))) is None
     assert carried(scene()) is None
     assert carried(0 * scene()) is None
-    assert carried(scene(START), seconds=0.06) is None
+    assert carried(scene(START), seconds=0.1) is None
 
 
-@pytest.mark.parametrize(("rate", "least", "most"), [(30, 30, 36), (10, 60, 60)])
+@pytest.mark.parametrize(("rate", "least", "most"), [(30, 24, 36), (20, 60, 60), (10, 60, 60)])
 def test_the_tracker_rests_only_at_a_high_rate(monkeypatch, rate, least, most):
     tracker, path, calls = tracker_ros.create("recrn", backend="cpu"), walk(61, dx=1), []
     locate = tracker.models.tracker.locate

@@ -40,6 +40,22 @@ def test_a_target_hidden_in_place_is_not_swapped_for_a_look_alike_across_the_sta
     assert is_on(results[-1], START)
 
 
+@pytest.mark.parametrize("frames", [4, 10])
+def test_a_target_that_is_hardly_known_is_not_swapped_for_its_shape_in_other_colours(name, frames):
+    stranger = scene(FAR, sprite=scenes.robot((200, 90, 40)))
+    results = play(start(name), [*map(scene, walk(frames)), *[BLACK] * 10, *[stranger] * 20])
+    assert not any(is_on(result, FAR, 0) for result in results)
+
+
+def test_a_look_alike_out_of_the_trackers_sight_is_learned_as_it_changes(name):
+    beside = START.shifted(200, 0)
+    colours = np.linspace((40, 150, 235), (120, 60, 235), 45).round().tolist()
+    images = [layered((ROBOT, START), (scenes.robot(tuple(each)), beside)) for each in colours]
+    tracker = start(name)
+    play(tracker, images)
+    assert tracker._track._learner.survey.watches(beside)
+
+
 @pytest.mark.parametrize("factor", [3, 4])
 def test_a_target_that_returns_much_larger_is_found(name, factor):
     near = Box.around(280, 170, 56 * factor, 56 * factor)

@@ -18,6 +18,7 @@ JOLT, JOLT_ODDS = 0.42, 8.0
 """A fall in similarity beyond this is no change of pose or light, and what its excess costs."""
 KNOWN_TWIN = 0.5
 """A candidate that is so surely a neighbour never resumes, however like the target it is."""
+DETECTED = 0.5
 HOPELESS = 0.1
 """One frame with less than this share of the threshold is not smoothed over."""
 
@@ -61,10 +62,16 @@ def decide(
     resumes = (
         age >= settings.confirmation
         and score >= max(settings.resume_threshold, settings.lost_threshold)
+        and (is_linked(evidence, settings) or evidence.similarity >= settings.unlinked_similarity)
         # Else it would be lost again at once.
         and tracking >= settings.lost_threshold
     )
     return Phase(not resumes, score, score, mean, age)
+
+
+def is_linked(evidence: Evidence, settings: Settings) -> bool:
+    """Whether a path leads to the box. Else only looks speak for it, as for a twin."""
+    return evidence.nearness > settings.linked or evidence.detected > DETECTED
 
 
 def _score(odds: float) -> float:

@@ -7,8 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from tracker_ros.frame import NOMINAL_PERIOD, Frame
 from tracker_ros.geometry import Box
-from tracker_ros.longterm.association import KNOWN
-from tracker_ros.longterm.decision import LOST, Phase
+from tracker_ros.longterm.decision import LOST, Phase, is_linked
 from tracker_ros.longterm.judge import Judge, Supervisor, Verdict
 from tracker_ros.longterm.motion import Motion
 from tracker_ros.longterm.neighbours import meets
@@ -25,7 +24,7 @@ MOST_SCANS = 2
 LONG_SWEEP = 12
 """With more tiles than this, the proposer takes turns with them."""
 MOST_TWIN_TILES = 16
-TWIN_MARGIN, LEAST_TWIN = 0.25, 0.5
+TWIN_MARGIN = 0.25
 """Scans underrate what lies between their places, or before another background."""
 TWIN_SCORE = 0.8
 """The share of a candidate's score that the tracker gives its twin, at least."""
@@ -140,25 +139,23 @@ class Search:
         return verdict._replace(phase=phase)
 
     def _is_linked(self, verdict: Verdict) -> bool:
-        """Whether a path leads to the candidate. Else only looks speak for it, as for a twin."""
-        return verdict.evidence.nearness > self._judge.settings.linked or (
-            verdict.evidence.detected > KNOWN
-        )
+        return is_linked(verdict.evidence, self._judge.settings)
 
     def _is_alone(
-        self, frame: Frame, lead: Lead, finds: list[Place], scans: int, is_linked: bool
+        self, frame: Frame, lead: Lead, finds: list[Place], scans: int, is_on_path: bool
     ) -> bool:
         """Whether nothing else could as well be the target. It adds what it sees to `finds`."""
         box = lead.motion.box
         if lead.unchecked is None:
             nearest = tiles(frame.bounds, box, self._observer.tile_span, MOST_TWIN_TILES)
-            lead.unchecked = deque(() if is_linked else nearest)
-        margin = BETTER if is_linked else TWIN_MARGIN
+            lead.unchecked = deque(() if is_on_path else nearest)
+        margin = BETTER if is_on_path else TWIN_MARGIN
         for _ in range(min(scans, len(lead.unchecked))):
             finds += self._observer.compare(frame, lead.unchecked.popleft(), True).best_places(
                 3, box
             )
-        bar = max(self._rank(box, lead.similarity) - margin, LEAST_TWIN)
+        least = self._judge.settings.unlinked_similarity
+        bar = max(self._rank(box, lead.similarity) - margin, least)
         # One that was dropped close by may have been this very candidate, on its way here.
         rivals = finds + [
             old

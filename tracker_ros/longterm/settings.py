@@ -38,6 +38,8 @@ class Settings:
     """What a place needs to become a candidate."""
     linked: float = 0.4
     """With less nearness than this, a candidate waits until the image is searched for its twin."""
+    unlinked_similarity: float = 0.5
+    """What such a candidate needs, whatever else speaks for it. So does its twin."""
 
     confirmation: float = 0.06
     """How long a candidate is followed before it may end a loss."""

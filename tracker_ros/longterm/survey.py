@@ -27,7 +27,7 @@ class Survey:
         self._due: float | None = None
         """None during the first round, which does not wait."""
         self._watched: Place | None = None
-        """The closest look-alike that a scan has found, for as long as it stays one."""
+        """The closest look-alike that a scan has found, unless only its path can tell it apart."""
         self._next_watch = 0.0
 
     def look(self, frame: Frame, box: Box, settings: Settings, early: float = 0.0) -> list[Place]:
@@ -51,10 +51,9 @@ class Survey:
 
     def _watch(self, frame: Frame, box: Box, last: Box) -> list[Place]:
         self._watched, around = None, self._observer.compare(frame, last)
-        places = around.closest_look_alike(box)
-        for place in places:
+        for place in around.closest_look_alike(box):
             self._consider(place)
-        return places
+        return [self._watched] if self._watched else []
 
     def _noted(self, frame: Frame, place: Place) -> Place:
         if self._identity.likeness(place.descriptor) > TWIN - COARSENESS:
@@ -67,7 +66,7 @@ class Survey:
     def _consider(self, place: Place) -> None:
         likeness = self._identity.likeness
         least = likeness(self._watched.descriptor) if self._watched else WORTH_WATCHING
-        if likeness(place.descriptor) > least:
+        if least < likeness(place.descriptor) < TWIN:
             self._watched = place
 
     def _tiles(self, bounds: Box, box: Box, sizes: tuple[tuple[float, int], ...]) -> deque[Box]:

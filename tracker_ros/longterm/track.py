@@ -37,6 +37,8 @@ UNMISTAKABLE = 0.75
 """A similarity that needs no motion to back it."""
 LEAP = 8.0
 """In standard deviations."""
+FEW_VIEWS = 4
+"""With fewer, the identity model needs every frame that it can get."""
 UNKNOWN_SECONDS = 3.0
 """A saved target's place is at most as uncertain as after a loss this long."""
 
@@ -286,7 +288,7 @@ class Track:
 
     def _found(self, step: Step, candidate: Candidate) -> Result:
         is_plain = self._follower.is_calm and not candidate.mask and step.seconds < LONGEST_STEP
-        is_plain = is_plain and is_whole(self._box, self.bounds)
+        is_plain = is_plain and is_whole(self._box, self.bounds) and self.memory.views >= FEW_VIEWS
         self._flow = Flow(step.frame, self._box) if is_plain else None
         # The mask of a candidate that was passed over would show something else than the box.
         mask = candidate.mask if candidate.box.overlap(self._box) > SAME_PLACE else None
