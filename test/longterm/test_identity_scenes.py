@@ -49,7 +49,7 @@ def test_a_target_that_is_hardly_known_is_not_swapped_for_its_shape_in_other_col
 
 def test_a_look_alike_out_of_the_trackers_sight_is_learned_as_it_changes(name):
     beside = START.shifted(200, 0)
-    colours = np.linspace((40, 150, 235), (120, 60, 235), 45).round().tolist()
+    colours = np.linspace((60, 170, 60), (200, 90, 40), 45).round().tolist()
     images = [layered((ROBOT, START), (scenes.robot(tuple(each)), beside)) for each in colours]
     tracker = start(name)
     play(tracker, images)

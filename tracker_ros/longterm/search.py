@@ -11,7 +11,7 @@ from tracker_ros.longterm.decision import LOST, Phase, is_linked
 from tracker_ros.longterm.judge import Judge, Supervisor, Verdict
 from tracker_ros.longterm.motion import Motion
 from tracker_ros.longterm.neighbours import meets
-from tracker_ros.longterm.observer import Observer, Place, has_left
+from tracker_ros.longterm.observer import Observation, Observer, Place, has_left
 from tracker_ros.longterm.proposer import Proposer
 from tracker_ros.longterm.redetector import Redetector
 from tracker_ros.longterm.rivals import taken
@@ -97,8 +97,7 @@ class Search:
                     return verdict
                 scans = 0
             elif verdict.phase.score < self._judge.settings.give_up and not lead.may_improve:
-                place = Place(seen.box, seen.similarity, seen.descriptor)
-                self._refused.append((place, frame.stamp))
+                self._refuse(seen, seen.similarity, frame.stamp)
                 self.lead, scans = None, scans - 1
             elif lead.size_steps:
                 self._try_size(frame, lead)
@@ -108,7 +107,7 @@ class Search:
         finds += self._detected(frame)
         for _ in range(scans):
             finds += self._scan(frame)
-        self._choose(frame, finds)
+        self._choose(frame.stamp, finds)
         return None
 
     def _follow(self, step: Step, lead: Lead, supervisor: Supervisor | None) -> Verdict:
@@ -212,7 +211,7 @@ class Search:
                 lead.motion, lead.similarity = Motion.starting_at(place.box), place.similarity
                 lead.size_steps = [factor] if factor in SIZE_STEPS else list(SIZE_STEPS)
 
-    def _choose(self, frame: Frame, finds: list[Place]) -> None:
+    def _choose(self, now: float, finds: list[Place]) -> None:
         least = self._judge.settings.least_similarity
         bar, held = least, []
         if self.lead:
@@ -222,13 +221,18 @@ class Search:
             is_refused = any(
                 meets(box, old.box) and similarity < old.similarity + 2 * BETTER
                 for old, stamp in self._refused
-                if frame.stamp - stamp < REFUSED_SECONDS
+                if now - stamp < REFUSED_SECONDS
             )
             is_new = not is_refused and not any(box.overlap(other) > SAME_BOX for other in held)
             rank = self._rank(box, similarity)
-            is_plausible = similarity > least / 2 and self._is_allowed(box, frame.stamp)
+            is_plausible = similarity > least / 2 and self._is_allowed(box, now)
             if rank > bar and is_new and is_plausible:
+                if self.lead and self.lead.phase.mean and self.verdict:  # It may be the twin.
+                    self._refuse(self.verdict.observation, self.lead.phase.mean.similarity, now)
                 self.lead, bar = Lead(Motion.starting_at(box), similarity), rank
+
+    def _refuse(self, seen: Observation, similarity: float, now: float) -> None:
+        self._refused.append((Place(seen.box, similarity, seen.descriptor), now))
 
     def _rank(self, box: Box, similarity: float) -> float:
         detected, undetected, other = self._judge.association.support(box)
