@@ -1,7 +1,8 @@
 """The CPU time of decoding an image and tracking in it, for each encoding, as a ratio to bgr8.
 
-python benchmarks/encoding_cost.py [--all] [--tracker NAME] [--frames N] [ENCODING ...]
+python benchmarks/encoding_cost.py [--all] [--tracker NAME] [--frames N] [--rate HZ] [ENCODING ...]
 
+At the default 20 Hz the tracker looks at every frame, so that all encodings get the same work.
 Exits with 1 if, at 4K, a raw encoding costs over 1.3 times bgr8 or a JPEG over 3 times.
 """
 
@@ -20,7 +21,6 @@ from tracker_ros.camera.encodings import Decoder, image_bounds
 from tracker_ros.camera.layouts import LAYOUTS
 from tracker_ros.evaluation.benchmark.clip import Clip
 from tracker_ros.evaluation.benchmark.timing import WARM_UP
-from tracker_ros.frame import NOMINAL_PERIOD
 from tracker_ros.trackers.registry import DEFAULT_TRACKER
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "test"))
@@ -67,7 +67,7 @@ class Camera:
         return drawn.raw_fields(values.astype(layout.dtype), self._encoding, image.shape[1::-1])
 
 
-def measure(name, clip, encoding, frames):
+def measure(name, clip, encoding, frames, rate):
     """Mean seconds a frame for bgr8 and for `encoding`, which take turns under the same load."""
     cameras, decoders = [Camera(clip, "bgr8"), Camera(clip, encoding)], [Decoder(), Decoder()]
     seconds = np.zeros((WARM_UP + frames, 2))
@@ -82,7 +82,7 @@ def measure(name, clip, encoding, frames):
                 tracker, started = (first, second)[turn], time.process_time()
                 image_bounds(messages[turn])
                 target = None if index else box
-                frame = decoders[turn].decode(messages[turn], index * NOMINAL_PERIOD, target)
+                frame = decoders[turn].decode(messages[turn], index / rate, target)
                 found = (tracker.update(frame) if index else tracker.init(frame, box)).box
                 seconds[index, turn] = time.process_time() - started
                 del frame  # Or the next turn would pay for freeing this image.
@@ -97,13 +97,14 @@ def main():
     parser.add_argument("--all", action="store_true", help="every encoding, not one of each kind")
     parser.add_argument("--tracker", default=DEFAULT_TRACKER)
     parser.add_argument("--frames", type=int, default=24)
+    parser.add_argument("--rate", type=float, default=20, help="in Hz")
     args = parser.parse_args()
     cv2.setNumThreads(1)
     clips, too_slow = [Clip(*options) for options in CLIPS.values()], []
     print("| encoding |", " | ".join(CLIPS), "|\n|---|---|---|---|")
     for encoding in [*LAYOUTS, *JPEGS] if args.all else map(str.lower, args.encodings):
-        times = [measure(args.tracker, clip, encoding, args.frames) for clip in clips]
-        cells = (f"{own / base:.2f} ({1000 * own:.1f} ms)" for base, own in times)
+        times = [measure(args.tracker, clip, encoding, args.frames, args.rate) for clip in clips]
+        cells = (f"{own / base:.2f} ({1000 * (own - base):+.1f} ms)" for base, own in times)
         print(f"| {encoding} |", " | ".join(cells), "|", flush=True)
         most = MOST_JPEG if encoding in JPEGS else MOST_RAW
         if any(own > most * base for base, own in times[1:]):

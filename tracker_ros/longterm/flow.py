@@ -23,7 +23,7 @@ LUCAS_KANADE: dict[str, Any] = {
 }
 NOISE = 8.0
 """In grey levels; added to the contrast, so that a plain patch does not seem to change."""
-MOST_CHANGE, MOST_SCATTER = 0.2, 0.02
+MOST_CHANGE, MOST_SCATTER = 0.3, 0.04
 """Of the typical point: its pixels in contrasts, and its move against the others in box sides."""
 LONGEST_STEP, PATIENCE = 0.047, 0.089
 """Seconds between frames, and until the tracker looks again.

@@ -50,7 +50,7 @@ class Settings:
     survey_period: float = 0.5
     """Between scans of the rest of the image for distractors."""
     watch_period: float = 0.2
-    """Between views of the closest look-alike that those scans have found."""
+    """Between views of the closest look-alike that those scans have found, while it misleads."""
 
     gallery: int = 32
     distractors: int = 144

@@ -18,6 +18,8 @@ COARSENESS = 0.1
 """By how much a scan may underrate a twin that stands between its places."""
 WORTH_WATCHING = 0.4
 """In likeness. Its looks change as the target's do, so one view of it soon says little."""
+MISTAKEN = 0.2
+"""In similarity. Below it, the identity model knows the look-alike well enough for a while."""
 
 
 class Survey:
@@ -35,8 +37,7 @@ class Survey:
         if self._due is None or frame.stamp >= self._due - early:
             return self._scan(frame, box, settings)
         if self._watched and frame.stamp >= self._next_watch - early:
-            self._next_watch = frame.stamp + settings.watch_period
-            return self._watch(frame, box, self._watched.box)
+            return self._watch(frame, box, self._watched.box, settings)
         return []
 
     def watches(self, box: Box) -> bool:
@@ -49,10 +50,13 @@ class Survey:
         places = self._observer.compare(frame, self._round.popleft(), True).best_places(3, box)
         return [self._noted(frame, place) for place in places]
 
-    def _watch(self, frame: Frame, box: Box, last: Box) -> list[Place]:
+    def _watch(self, frame: Frame, box: Box, last: Box, settings: Settings) -> list[Place]:
         self._watched, around = None, self._observer.compare(frame, last)
-        for place in around.closest_look_alike(box):
+        for place in (places := around.closest_look_alike(box)):
             self._consider(place)
+        is_mistaken = any(place.similarity > MISTAKEN for place in places)
+        period = settings.watch_period if is_mistaken else settings.survey_period
+        self._next_watch = frame.stamp + period
         return [self._watched] if self._watched else []
 
     def _noted(self, frame: Frame, place: Place) -> Place:
