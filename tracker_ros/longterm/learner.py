@@ -18,6 +18,7 @@ EARLY_SURVEY = 0.09
 """Seconds."""
 RUNNER_UP_SHARE = 0.6
 KNOWN_TARGET, KNOWN_OTHER = 0.9, 0.07
+PART_SHARE = 0.7
 IDENTICAL = 0.8
 
 
@@ -26,7 +27,7 @@ class Learner:
         self, observer: Observer, judge: Judge, memory: Memory, bounds: Box, box: Box
     ) -> None:
         self._observer, self._judge, self._memory = observer, judge, memory
-        self.survey = Survey(observer, memory.identity, bounds, box)
+        self.survey = Survey(observer, memory, bounds, box)
 
     def learn(self, frame: Frame, seen: Observation, motion: Motion, seconds: float) -> None:
         memory, box = self._memory, seen.box
@@ -37,12 +38,11 @@ class Learner:
             views = memory.offer(seen.descriptor, motion, frame.stamp, self._judge.settings)
             if self._judge.association.is_crowded(box):
                 views = []
-            # If the box has just slid, the target itself is where the checkpoint expects it.
-            expected = memory.anchor(frame.stamp).box
-            for place in seen.others + self._runners_up(frame, seen):
-                if not meets(place.box, expected):
-                    self._observer.neighbours.offer(place.box, place.descriptor)
-                    others.append(place)
+            beside = [place for place in seen.others if not _may_be_part(place, seen)]
+            beside += self._runners_up(frame, seen)
+            for place in self.survey.surely_others(beside, frame.stamp):
+                self._observer.neighbours.offer(place.box, place.descriptor)
+                others.append(place)
             others += self._known_others(frame, box)
         self._teach(views, others)
 
@@ -81,3 +81,9 @@ class Learner:
                 places.append(Place(at, identity.similarity(view), view))
         # A twin is told by its path. As a distractor it would only teach doubt of the target.
         return [place for place in places if identity.likeness(place.descriptor) < IDENTICAL]
+
+
+def _may_be_part(place: Place, seen: Observation) -> bool:
+    """Beside a box that sits askew, the rest of the target looks like a twin."""
+    is_touching = place.box.intersection(seen.box).area > 0
+    return is_touching and place.similarity > PART_SHARE * seen.similarity

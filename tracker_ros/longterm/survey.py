@@ -6,7 +6,7 @@ from collections import deque
 
 from tracker_ros.frame import Frame
 from tracker_ros.geometry import Box
-from tracker_ros.longterm.identity import Identity
+from tracker_ros.longterm.memory import Memory
 from tracker_ros.longterm.neighbours import TWIN, meets
 from tracker_ros.longterm.observer import Observer, Place
 from tracker_ros.longterm.settings import Settings
@@ -23,13 +23,13 @@ MISTAKEN = 0.2
 
 
 class Survey:
-    def __init__(self, observer: Observer, identity: Identity, bounds: Box, box: Box) -> None:
-        self._observer, self._identity = observer, identity
+    def __init__(self, observer: Observer, memory: Memory, bounds: Box, box: Box) -> None:
+        self._observer, self._memory, self._identity = observer, memory, memory.identity
         self._round = self._tiles(bounds, box, SIZES[:1])
         self._due: float | None = None
         """None during the first round, which does not wait."""
         self._watched: Place | None = None
-        """The closest look-alike that a scan has found, unless only its path can tell it apart."""
+        """The closest look-alike that a scan has found, for as long as it stays one."""
         self._next_watch = 0.0
 
     def look(self, frame: Frame, box: Box, settings: Settings, early: float = 0.0) -> list[Place]:
@@ -43,21 +43,30 @@ class Survey:
     def watches(self, box: Box) -> bool:
         return self._watched is not None and meets(self._watched.box, box)
 
+    def surely_others(self, places: list[Place], now: float) -> list[Place]:
+        """If the box has just slid, the target itself is where the checkpoint expects it."""
+        expected = self._memory.anchor(now).box
+        return [place for place in places if not meets(place.box, expected)]
+
     def _scan(self, frame: Frame, box: Box, settings: Settings) -> list[Place]:
         if self._due is not None or not self._round:
             self._due = frame.stamp + settings.survey_period
         self._round = self._round or self._tiles(frame.bounds, box, SIZES)
         places = self._observer.compare(frame, self._round.popleft(), True).best_places(3, box)
-        return [self._noted(frame, place) for place in places]
+        return [self._noted(frame, place) for place in self.surely_others(places, frame.stamp)]
 
     def _watch(self, frame: Frame, box: Box, last: Box, settings: Settings) -> list[Place]:
         self._watched, around = None, self._observer.compare(frame, last)
-        for place in (places := around.closest_look_alike(box)):
+        places = self.surely_others(around.closest_look_alike(box), frame.stamp)
+        for place in places:
             self._consider(place)
+        own = self._memory.anchor(frame.stamp)
+        self._observer.neighbours.follow(around.features, around.neighbours, own, box)
         is_mistaken = any(place.similarity > MISTAKEN for place in places)
         period = settings.watch_period if is_mistaken else settings.survey_period
         self._next_watch = frame.stamp + period
-        return [self._watched] if self._watched else []
+        # A twin is told by its path alone.
+        return [p for p in places if WORTH_WATCHING < self._identity.likeness(p.descriptor) < TWIN]
 
     def _noted(self, frame: Frame, place: Place) -> Place:
         if self._identity.likeness(place.descriptor) > TWIN - COARSENESS:
@@ -70,7 +79,7 @@ class Survey:
     def _consider(self, place: Place) -> None:
         likeness = self._identity.likeness
         least = likeness(self._watched.descriptor) if self._watched else WORTH_WATCHING
-        if least < likeness(place.descriptor) < TWIN:
+        if likeness(place.descriptor) > least:
             self._watched = place
 
     def _tiles(self, bounds: Box, box: Box, sizes: tuple[tuple[float, int], ...]) -> deque[Box]:
