@@ -34,7 +34,7 @@ FINE_CHANNELS, COARSE_CHANNELS = 12, 32
 FINE_STRIDE, COARSE_STRIDE = 4, 8
 REACH = 0.52
 """The spread of the motion prior, in target sizes."""
-SIZE_GAIN = 0.997
+SIZE_GAIN = 0.994
 """A head that was trained on crowds hardly leans to take in what touches the target."""
 TEMPLATE_CELLS = 6
 MEMORIES = (
