@@ -2,7 +2,7 @@
 <?xml-model href="http://download.ros.org/schema/package_format3.xsd" schematypens="http://www.w3.org/2001/XMLSchema"?>
 <package format="3">
   <name>tracker_ros</name>
-  <version>0.3.0</version>
+  <version>0.4.0</version>
   <description>A single-object tracker that says when its target is lost, and finds it again.</description>
   <maintainer email="maintainers@example.org">tracker_ros maintainers</maintainer>
   <license file="LICENSE">Apache-2.0</license>

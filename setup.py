@@ -6,7 +6,7 @@ NAME = "tracker_ros"
 
 setup(
     name=NAME,
-    version="0.3.0",
+    version="0.4.0",
     description="A single-object tracker that says when its target is lost, and finds it again.",
     license="Apache-2.0",
     python_requires=">=3.10",

@@ -22,7 +22,7 @@ __all__ = [
     "TrackerError",
     "create",
 ]
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 
 def __getattr__(name: str) -> Any:

@@ -1,6 +1,6 @@
-"""What release 0.3.0 wrote still loads and tracks.
+"""What earlier releases wrote still loads and tracks.
 
-The archive holds the `--out` folder of its `train recrn --steps 2` on a drawn walk, and the boxes
+The archive holds the `--out` folder of 0.3.0's `train recrn --steps 2` on a drawn walk, and boxes
 that it gave with that model. To keep it small, training started from a `recrn` whose weights are
 zero beyond the fine filter's layers, and whose settings use only that filter.
 """
@@ -76,3 +76,10 @@ def test_a_checkpoint_resumes_to_a_model_that_tracks(folder, expected, tmp_path,
     log = (folder / "losses.jsonl").read_text().splitlines()
     assert [json.loads(line)["step"] for line in log] == [2, 3]
     assert track(folder) == pytest.approx(expected, abs=2)
+
+
+def test_a_saved_target_is_found_again():
+    tracker, far = tracker_ros.create("cacf", backend="cpu"), START.shifted(200, -60)
+    tracker.load(Path(__file__).with_name("cacf-target-0.4.0.npz"))
+    results = [tracker.update(scene(far)) for _ in range(40)]
+    assert results[-1].box.overlap(far) > 0.7

@@ -24,7 +24,7 @@ layouts, which are found up to three folders deep:
   OTB           img/ and groundtruth_rect.txt, 1-based. groundtruth_rect.2.txt becomes
                 NAME-2. Partly labelled sequences use their published ranges, and
                 Tiger1 starts at its sixth frame.
-  GOT-10k       Images, groundtruth.txt and absence.label.
+  GOT-10k       Images, groundtruth.txt, absence.label, and the rate in meta_info.ini.
   LaSOT         img/, groundtruth.txt (1-based), full_occlusion.txt and out_of_view.txt.
   TLP           img/ and groundtruth_rect.txt: frame, x, y, w, h, lost, taken as 0-based.
   VOT           color/ or images, and groundtruth.txt. A turned box or a mask counts as
