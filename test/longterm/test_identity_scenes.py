@@ -170,3 +170,10 @@ def test_a_still_target_that_turns_up_far_away_is_found_within_seconds(name):
     far = small.shifted(1000, 200)
     images = [scene(small, size=size)] * 10 + [scene(size=size)] * 10 + [scene(far, size=size)] * 60
     assert is_on(play(start(name), images, small, rate=10)[-1], far)
+
+
+def test_a_correction_that_changes_nothing_does_not_displace_the_next_box(name):
+    tracker, jumped = start(name), START.shifted(45, 0)
+    assert is_on(play(tracker, [scene(START)] * 5 + [scene(jumped)], rate=10)[-1], jumped)
+    assert tracker.correct(jumped)
+    assert is_on(tracker.update(scene(jumped), 0.6), jumped, 0.85)

@@ -8,7 +8,7 @@ from drawn import START, scene, walk, write_sequence
 from tracker_ros import InputError
 from tracker_ros.training.clips import ClipMaker, ClipStyle
 from tracker_ros.training.coco import read_coco
-from tracker_ros.training.corpus import load_corpus
+from tracker_ros.training.corpus import Corpus, Pool, load_corpus
 
 OUTLINE = [coordinate for corner in START.corners() for coordinate in corner]
 
@@ -125,3 +125,12 @@ def test_a_thermal_image_keeps_its_contrast(tmp_path):
 def test_coco_numbers_may_be_text(tmp_path):
     write_coco(tmp_path, "result.json", "images", bbox=list(map(str, START)), iscrowd="0")
     assert [still.box for still in read_coco(tmp_path / "result.json")] == [START] * 12
+
+
+def test_a_video_comes_as_often_as_it_has_labelled_frames_up_to_a_limit():
+    corpus, rng = (
+        Corpus(Pool([[None] * n for n in (20, 80, 8000)], [0, 1, 2])),
+        np.random.default_rng(0),
+    )
+    shares = np.bincount([corpus.video(rng)[1] for _ in range(2000)]) / 2000
+    assert shares == pytest.approx([1 / 9, 4 / 9, 4 / 9], abs=0.03)
