@@ -46,7 +46,8 @@ def start(kind, out):
     torch.manual_seed(0)
     network = NETWORKS[kind]()
     network.backbone.load_state_dict(load_network(kind, None)[0].backbone.state_dict())
-    return network, loop.Run(network, dataclasses.replace(RECIPES[kind], clips=2), out, 0, {})
+    clips = 8 if kind == "redetector" else 2  # Its negatives are the batch's other clips.
+    return network, loop.Run(network, dataclasses.replace(RECIPES[kind], clips=clips), out, 0, {})
 
 
 def train(kind, data, out, *options):
