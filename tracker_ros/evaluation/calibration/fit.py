@@ -28,7 +28,10 @@ class Examples:
     def __init__(self, episodes: Sequence[Episode], terms: Sequence[str], extreme: int) -> None:
         self.is_right = np.array([episode.is_right for episode in episodes], bool)
         if self.is_right.all() or not self.is_right.any():
-            raise InputError("the sequences must have the target both followed and lost")
+            raise InputError(
+                "the sequences must have the target both followed and lost, "
+                "and other things that hide it or draw the box away"
+            )
         self.terms, self._sharpness = terms, extreme * SHARPNESS
         columns = [TERMS.index(term) for term in terms]
         rows = np.vstack([episode.terms[:, columns] for episode in episodes])
