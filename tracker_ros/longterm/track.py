@@ -243,8 +243,10 @@ class Track:
             self.memory.state = self._tracker.start(step.frame, expected)
         best, *others = self._observer.locate(step.frame, expected, seconds)
         box = best.box
-        if correction is not None:  # A slight one must not impose the motion model's error.
-            box = box.towards(expected, min(2 * (1 - correction), 0.5), 1.0)
+        if correction is not None:
+            # No further than it moved the box, or the motion model's error would be imposed.
+            reach = 0.5 * (1 - correction) * box.size / max(box.distance(expected), 1e-6)
+            box = box.towards(expected, min(reach, 0.5), 1.0)
         self._associate(step, box)
         return [replace(best, box=self.association.pulled(box)), *others]
 
