@@ -133,6 +133,30 @@ def test_the_demo_shows_losses_and_redetections_through_the_real_node(tmp_path):
     assert Video(tmp_path / "demo.mp4").length == 330
 
 
+LOSSY_DEMO = """
+import itertools, sys
+from rclpy.publisher import Publisher
+from tracker_ros.cli.main import main
+
+publish, images = Publisher.publish, itertools.count()
+def lose_three_images(self, message):
+    if self.topic_name != "/image" or next(images) >= 3:
+        publish(self, message)
+Publisher.publish = lose_three_images
+sys.exit(main(sys.argv[1:]))
+"""
+
+
+def test_the_demo_starts_on_the_first_frame_though_images_are_lost_at_first(folder, tmp_path):
+    options = [f"--video={folder}", BOX, f"--out={tmp_path / 'demo.mp4'}"]
+    command = [sys.executable, "-c", LOSSY_DEMO, "demo", *options]
+    lines = subprocess.check_output(command, text=True, timeout=120).splitlines()
+    frames, events = zip(
+        *(line.split()[1:4:2] for line in lines if "/target_events" in line), strict=True
+    )
+    assert (frames[0], events) == ("0", ("INITIALIZED", "LOST"))
+
+
 def test_eval_reports_the_rest_when_one_sequence_is_broken(folder, tmp_path, capsys):
     write_sequence(folder.with_name("broken"), [None, START])
     assert main(["eval", str(folder.parent), f"--out={tmp_path}"]) == 1

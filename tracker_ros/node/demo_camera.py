@@ -7,7 +7,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -32,6 +32,7 @@ from tracker_ros.pipeline.messages import nanoseconds, polygon_box
 
 START_SECONDS = 900.0
 """Long enough for a first engine build on a Jetson."""
+ANSWER_SECONDS = 10.0
 
 
 class DemoCamera:
@@ -48,23 +49,31 @@ class DemoCamera:
         node.create_subscription(DiagnosticArray, "target_events", self._on_event, EVENT_QOS)
         node.create_subscription(DiagnosticArray, "/diagnostics", self._on_health, 10)
         self._frame_of: dict[int, int] = {}
-        self._is_ready = False
+        self._is_ready, self._due = False, 0.0
 
     def play(self, frames: Iterable[np.ndarray], box: Box, rate: float) -> None:
-        self._wait(
-            lambda: self._is_ready and self._images.get_subscription_count() > 0, START_SECONDS
-        )
-        due = 0.0
+        for _ in self._until(lambda: self._is_listening, START_SECONDS):
+            self._spin_until(time.monotonic() + 0.005)
+        self._boxes.publish(box_message(Header(), box))
+        self._due = time.monotonic()
         for index, image in enumerate(frames):
-            self._spin_until(due)
-            due = max(due, time.monotonic() - 1 / rate) + 1 / rate
-            header = Header(stamp=self._node.get_clock().now().to_msg(), frame_id="camera")
-            self._frame_of[nanoseconds(header.stamp)] = index
-            self._images.publish(image_message(header, image))
-            if index == 0:
-                self._boxes.publish(box_message(header, box))
-                self._wait(lambda: bool(self.answers), 10.0)
+            self._show(index, image, rate)
+            # Frames can be lost while the node's subscription settles, and the box needs this one.
+            for _ in self._until(lambda: bool(self.answers), ANSWER_SECONDS):
+                self._show(index, image, rate)
         self._spin_until(time.monotonic() + 0.3)
+
+    @property
+    def _is_listening(self) -> bool:
+        inputs = self._images, self._boxes
+        return self._is_ready and all(each.get_subscription_count() for each in inputs)
+
+    def _show(self, index: int, image: np.ndarray, rate: float) -> None:
+        header = Header(stamp=self._node.get_clock().now().to_msg(), frame_id="camera")
+        self._frame_of[nanoseconds(header.stamp)] = index
+        self._due = max(self._due, time.monotonic() - 1 / rate) + 1 / rate
+        self._images.publish(image_message(header, image))
+        self._spin_until(self._due)
 
     def _on_box(self, message: PolygonStamped) -> None:
         index, box = self._frame_of[nanoseconds(message.header.stamp)], polygon_box(message)
@@ -87,12 +96,12 @@ class DemoCamera:
     def _on_health(self, message: DiagnosticArray) -> None:
         self._is_ready |= any(pair.key == "backend" for pair in message.status[0].values)
 
-    def _wait(self, is_done: Callable[[], bool], seconds: float) -> None:
+    def _until(self, is_done: Callable[[], bool], seconds: float) -> Iterator[None]:
         deadline = time.monotonic() + seconds
         while not is_done():
             if time.monotonic() > deadline:
                 raise TrackerError(f"the tracker node did not answer within {seconds:g} s")
-            self._spin_until(time.monotonic() + 0.005)
+            yield
 
     def _spin_until(self, deadline: float) -> None:
         while True:
