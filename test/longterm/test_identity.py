@@ -5,7 +5,11 @@ import numpy as np
 from drawn import START, scene
 
 import tracker_ros
+from tracker_ros.frame import Frame
+from tracker_ros.longterm.describer import View
 from tracker_ros.longterm.identity import Identity
+from tracker_ros.longterm.judge import NEW_BACKDROP, SAME_BACKDROP
+from tracker_ros.trackers.base import Candidate
 
 RNG = np.random.default_rng(0)
 COMMON, TARGET, OTHER = RNG.normal(size=(3, 200))
@@ -53,3 +57,26 @@ def test_memory_stays_flat_among_twins_and_while_lost():
     tracemalloc.stop()
     assert {"lost", "redetected"} <= events
     assert max(sizes[5:]) < max(sizes[2:5]) + 50_000
+
+
+def observed(image, box=START):
+    tracker = tracker_ros.create("cacf", backend="cpu")
+    tracker.init(scene(START), START)
+    candidate = Candidate(box, 1.0, box)
+    return tracker._track._observer.observe(Frame(image, 0.0), [candidate])
+
+
+def test_the_backdrop_has_changed_only_if_it_has_on_every_side():
+    first, passed = observed(scene(START)).view, scene(START)
+    passed[:, :128] = 30, 30, 200
+    tinted = (scene(START) * (0.2, 0.4, 1.0)).astype(np.uint8)
+    assert observed(passed).view.backdrop_change(first) < SAME_BACKDROP
+    assert observed(tinted).view.backdrop_change(first) > NEW_BACKDROP
+    assert observed(tinted).view.backdrop_change(View(first.descriptor)) == 0
+
+
+def test_a_box_on_a_part_of_something_larger_is_not_prominent():
+    band = scene(START)
+    band[:] = band[:, 128:129]
+    assert abs(observed(band).prominence) < 0.05
+    assert observed(scene(START)).prominence > 0.2

@@ -43,3 +43,17 @@ def test_cacf_does_not_hop_to_a_neighbour_that_only_the_memory_prefers(real_data
             image, truth = cv2.flip(image, 1), truth._replace(x=image.shape[1] - truth.x - truth.w)
         result = tracker.update(image) if index else tracker.init(image, truth)
         assert result.box.overlap(truth) > 0.3
+
+
+def test_a_skater_is_kept_when_the_lights_change(real_data):
+    assert figures("recrn", real_data / "short", ["OTB-Skating1"])["auc"] > 0.45
+
+
+def test_a_fish_that_is_hardly_known_is_not_swapped_for_another_of_its_shoal(real_data):
+    (sequence,) = find_sequences(real_data / "hard", ["VOT-zebrafish1"])
+    tracker, wrong = tracker_ros.create(backend="cpu"), 0
+    for index, image in enumerate(sequence.frames()):
+        truth = tracker_ros.Box(*sequence.boxes[index])
+        box = (tracker.update(image) if index else tracker.init(image, truth)).box
+        wrong += bool(box) and box.overlap(truth) < 0.1
+    assert wrong < 10

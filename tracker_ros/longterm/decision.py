@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from typing import NamedTuple
 
+from tracker_ros.longterm.association import KNOWN
 from tracker_ros.longterm.evidence import Evidence
 from tracker_ros.longterm.settings import Settings
 from tracker_ros.longterm.weights import Weights
@@ -18,7 +19,6 @@ JOLT, JOLT_ODDS = 0.42, 8.0
 """A fall in similarity beyond this is no change of pose or light, and what its excess costs."""
 KNOWN_TWIN = 0.5
 """A candidate that is so surely a neighbour never resumes, however like the target it is."""
-DETECTED = 0.5
 HOPELESS = 0.1
 """One frame with less than this share of the threshold is not smoothed over."""
 
@@ -71,7 +71,7 @@ def decide(
 
 def is_linked(evidence: Evidence, settings: Settings) -> bool:
     """Whether a path leads to the box. Else only looks speak for it, as for a twin."""
-    return evidence.nearness > settings.linked or evidence.detected > DETECTED
+    return evidence.nearness > settings.linked or evidence.detected > KNOWN
 
 
 def _score(odds: float) -> float:

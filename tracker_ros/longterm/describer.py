@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -25,6 +26,18 @@ class DescriberSettings:
     stride: int
     filters: int
     channels: int
+
+
+class View(NamedTuple):
+    descriptor: np.ndarray
+    surroundings: np.ndarray | None = None
+    """Left, right, above and below. A saved target has none."""
+
+    def backdrop_change(self, old: View) -> float:
+        """On the side that has changed least: what comes in front leaves one side as it was."""
+        if self.surroundings is None or old.surroundings is None:
+            return 0.0
+        return float(np.linalg.norm(self.surroundings - old.surroundings, axis=1).min())
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +71,12 @@ class FeatureMap:
     def own_descriptor(self) -> np.ndarray:
         rows, columns = self.responses.shape[1:]
         return self.descriptor(rows // 2, columns // 2)
+
+    def own_view(self) -> View:
+        parts, (row, column) = self.parts, (side // 2 for side in self.responses.shape[1:])
+        beside = self.stripes[row : row + parts, [column - parts, column + parts]].mean(0)
+        sides = np.vstack([beside, self.stripes[[row - 1, row + parts], column]])
+        return View(self.own_descriptor(), sides * parts**0.5)
 
     def descriptor_at(self, box: Box) -> np.ndarray | None:
         """Of the nearest place, if the map reaches so far."""
@@ -98,6 +117,9 @@ class Describer:
     def describe(self, frame: Frame, box: Box, filters: Sequence[np.ndarray] = ()) -> FeatureMap:
         """The box and its near surroundings."""
         return self._run("describe", self._settings.crop, frame, box, filters)
+
+    def view_of(self, frame: Frame, box: Box) -> np.ndarray:
+        return self.describe(frame, box).own_descriptor()
 
     def scan(self, frame: Frame, box: Box, filters: Sequence[np.ndarray] = ()) -> FeatureMap:
         """The same for a tile, which is larger."""

@@ -17,6 +17,8 @@ class Evidence(NamedTuple):
     """The identity model's output."""
     strong_similarity: float
     """The part of it that strangers seldom reach."""
+    prominence: float
+    """By how much the similarity falls half a box away. On a part of something, it hardly does."""
     recent: float
     """The cosine with the nearest view of the target, those in quarantine included."""
     first: float
@@ -27,6 +29,8 @@ class Evidence(NamedTuple):
     """Falls from 1 as the gallery fills: with few views, a low similarity says less."""
     agility: float
     """What the similarity lacks, where erratic motion or a roll of the camera excuses it."""
+    backdrop: float
+    """What more of it a change of light or background excuses, on every side of the box."""
     erraticness: float
     """A target that darts about is hard to follow well, whoever is near."""
     nearness: float
@@ -49,7 +53,10 @@ class Evidence(NamedTuple):
     crowding: float
     """Its overlap with where a neighbour is expected."""
     opportunity: float
-    """How long strangers have had to take the target's place, times how like it they are here."""
+    """How long strangers have had to take the target's place, times how like it they are here.
+
+    It counts for more with a target that is known from few views.
+    """
     deviation: float
     """Its Mahalanobis distance from the path that the checkpoint predicts."""
     contested_deviation: float

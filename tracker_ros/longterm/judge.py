@@ -26,6 +26,8 @@ LONG_SECONDS = 5.0
 """Without a sure view. By then, anyone may have come."""
 FAST_ROLL = 0.4
 """In radians, within about `CUT_SECONDS`."""
+SAME_BACKDROP, NEW_BACKDROP = 0.15, 0.55
+"""Distances between two descriptions of a box's surroundings."""
 CONTEST_SECONDS, CUT_SECONDS = 1.5, 0.5
 """How long a strong runner-up, and a frame that shared nothing with the last, are remembered."""
 
@@ -75,7 +77,7 @@ class Judge:
         self._cut = 0.0
 
     def judge(self, frame: Frame, seen: Observation, phase: Phase, seconds: float) -> Verdict:
-        evidence = self._evidence(frame, seen, phase.is_lost)
+        evidence = self._evidence(frame, seen, phase)
         return Verdict(
             seen, evidence, decide(phase, evidence, seconds, self._weights, self.settings)
         )
@@ -87,7 +89,8 @@ class Judge:
         speed = abs(checkpoint.motion.place.velocity) / anchor.size + 0.5
         return 0.5 + 3 * anchor.spread + speed * (now - checkpoint.stamp)
 
-    def _evidence(self, frame: Frame, seen: Observation, is_lost: bool) -> Evidence:
+    def _evidence(self, frame: Frame, seen: Observation, phase: Phase) -> Evidence:
+        is_lost = phase.is_lost
         memory, box, now = self._memory, seen.box, frame.stamp
         score, similarity = seen.candidate.score, seen.similarity
         usual = memory.checkpoint.habits if memory.checkpoint.habits.seconds else memory.habits
@@ -103,23 +106,30 @@ class Judge:
         new_view = max(self._cut, min(turned, 1.0))
         # One stumble, as after a loss, makes no target erratic.
         erratic = min(anchor.erraticness, 2 * usual.erraticness)
-        rolling = min(abs(self._roll) / FAST_ROLL, 1.0)
-        unsure = min((now - memory.checkpoint.stamp) / LONG_SECONDS, 1.0)
+        agile = max(erratic, min(abs(self._roll) / FAST_ROLL, 1.0))
+        # Nobody can have taken a candidate's place since it was first followed.
+        unseen = now - memory.checkpoint.stamp
+        unsure = min(unseen / LONG_SECONDS, 1.0)
         # However slow it was, in time it can be anywhere.
         roamed = ((now - memory.checkpoint.stamp) / LONG_SECONDS) ** 2 * frame.bounds.size
         reach = max(self.reach(anchor, now), roamed / anchor.size)
         support = self.association.support(box)
+        youth = 1 / (1 + memory.views / 4)
         fit = -1.0 if is_lost else similarity - usual.similarity
+        change = 0.0 if is_lost else seen.view.backdrop_change(memory.checkpoint.view)
+        backdrop = min((change - SAME_BACKDROP) / (NEW_BACKDROP - SAME_BACKDROP), 1.0)
         return Evidence(
             score=score,
             strong_score=max(10 * score - 9, 0.0),
             similarity=similarity,
             strong_similarity=max(similarity - 0.7, 0.0),
+            prominence=seen.prominence,
             recent=max(float(gallery.max()), memory.recent_cosine(centred, now - RECENT_SECONDS)),
             first=float(gallery[0]),
             last_sure=seen.last_sure,
-            youth=1 / (1 + memory.views / 4),
-            agility=(1 - similarity) * score * max(erratic, rolling),
+            youth=youth,
+            agility=(1 - similarity) * score * agile,
+            backdrop=(1 - similarity) * score * max(backdrop * (1 - youth) - agile, 0.0),
             erraticness=erratic,
             nearness=math.log1p(20 * anchor.density(box)) / 6,
             detected=support.detected,
@@ -130,7 +140,7 @@ class Judge:
             neighbour=claims.path,
             twin=claims.twin,
             crowding=claims.overlap,
-            opportunity=2 * unsure * memory.identity.resemblance,
+            opportunity=2 * unsure * memory.identity.resemblance * (1 + youth),
             deviation=deviation,
             contested_deviation=self._contest * deviation,
             unreachable=min(distance / reach / 2, 1.0) * (1 - new_view),

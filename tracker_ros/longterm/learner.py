@@ -12,7 +12,7 @@ from tracker_ros.longterm.memory import Memory
 from tracker_ros.longterm.motion import Motion
 from tracker_ros.longterm.neighbours import meets
 from tracker_ros.longterm.observer import Observation, Observer, Place
-from tracker_ros.longterm.survey import Survey
+from tracker_ros.longterm.survey import Survey, surely_others
 
 EARLY_SURVEY = 0.09
 """Seconds."""
@@ -35,12 +35,12 @@ class Learner:
         memory.accustom(seen.candidate.score, seen.similarity, aspect, motion, seconds)
         views, others = [], self.survey.look(frame, box, self._judge.settings)
         if frame.stamp >= memory.next_view:
-            views = memory.offer(seen.descriptor, motion, frame.stamp, self._judge.settings)
+            views = memory.offer(seen.view, motion, frame.stamp, self._judge.settings)
             if self._judge.association.is_crowded(box):
                 views = []
             beside = [place for place in seen.others if not _may_be_part(place, seen)]
             beside += self._runners_up(frame, seen)
-            for place in self.survey.surely_others(beside, frame.stamp):
+            for place in surely_others(beside, memory.anchor(frame.stamp)):
                 self._observer.neighbours.offer(place.box, place.descriptor)
                 others.append(place)
             others += self._known_others(frame, box)

@@ -10,7 +10,7 @@ import numpy as np
 
 from tracker_ros.frame import Frame
 from tracker_ros.geometry import Box
-from tracker_ros.longterm.describer import Describer
+from tracker_ros.longterm.describer import Describer, View
 from tracker_ros.longterm.identity import Identity, dot
 from tracker_ros.longterm.motion import Motion
 from tracker_ros.longterm.settings import Settings
@@ -35,7 +35,7 @@ class Habits(NamedTuple):
 
 class Checkpoint(NamedTuple):
     stamp: float
-    view: np.ndarray
+    view: View
     state: TrackerState
     habits: Habits
     motion: Motion
@@ -48,7 +48,7 @@ class Memory:
         self,
         identity: Identity,
         state: TrackerState,
-        view: np.ndarray,
+        view: View,
         motion: Motion,
         now: float,
         habits: Habits,
@@ -63,24 +63,21 @@ class Memory:
         cls, describer: Describer, settings: Settings, state: TrackerState, frame: Frame, box: Box
     ) -> Memory:
         mirrored = box._replace(x=box.x + box.w, w=-box.w)
-        first, *variants = (
-            describer.describe(frame, each).own_descriptor()
-            for each in (box, mirrored, *map(box.grown, FIRST_SCALES))
-        )
-        identity = Identity(first, settings.gallery, settings.distractors)
+        first = describer.describe(frame, box).own_view()
+        variants = [describer.view_of(frame, b) for b in (mirrored, *map(box.grown, FIRST_SCALES))]
+        identity = Identity(first.descriptor, settings.gallery, settings.distractors)
         identity.learn(variants, describer.scan(frame, box).spread_over(frame.bounds, box))
-        return cls(
-            identity, state, first, Motion.starting_at(box), frame.stamp, Habits(box.w / box.h)
-        )
+        motion, habits = Motion.starting_at(box), Habits(box.w / box.h)
+        return cls(identity, state, first, motion, frame.stamp, habits)
 
     def anchor(self, now: float) -> Motion:
         """Where the target should be, by what was known before any present trouble began."""
-        stamp, _, _, _, motion, camera = self.checkpoint
-        return motion.predicted(now - stamp, self.camera - camera)
+        then = self.checkpoint
+        return then.motion.predicted(now - then.stamp, self.camera - then.camera)
 
     def recent_cosine(self, centred: np.ndarray, before: float) -> float:
         """With the nearest view in quarantine that is older than `before`."""
-        views = [each.view for each in self._quarantine if each.stamp < before]
+        views = [each.view.descriptor for each in self._quarantine if each.stamp < before]
         return float(dot(self.identity.centred(np.array(views)), centred).max()) if views else 0.0
 
     def accustom(
@@ -97,9 +94,7 @@ class Memory:
             age,
         )
 
-    def offer(
-        self, view: np.ndarray, motion: Motion, now: float, settings: Settings
-    ) -> list[np.ndarray]:
+    def offer(self, view: View, motion: Motion, now: float, settings: Settings) -> list[np.ndarray]:
         """Puts a view in quarantine, and gives those that have passed it."""
         longest = YOUTH * now
         self.next_view = now + min(settings.learning_period, longest)
@@ -109,7 +104,7 @@ class Memory:
         passed = []
         while self._quarantine[0].stamp < now - min(settings.quarantine, longest):
             self.checkpoint = self._quarantine.popleft()
-            passed.append(self.checkpoint.view)
+            passed.append(self.checkpoint.view.descriptor)
         self.views += len(passed)
         return passed
 
@@ -120,11 +115,10 @@ class Memory:
         self.doubt()
         self.state, self.habits = self.checkpoint.state.copy(), self.checkpoint.habits
 
-    def move(self, motion: Motion, now: float, view: np.ndarray | None = None) -> None:
+    def move(self, motion: Motion, now: float, view: View | None = None) -> None:
         """The target is known to be somewhere else than the checkpoint says."""
-        view = self.checkpoint.view if view is None else view
         self.checkpoint = self.checkpoint._replace(
-            stamp=now, view=view, motion=motion, camera=self.camera
+            stamp=now, view=view or self.checkpoint.view, motion=motion, camera=self.camera
         )
         self.doubt()
 

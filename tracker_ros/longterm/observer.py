@@ -59,9 +59,11 @@ class Observation:
         self.candidate, self.runners_up = candidates[0], candidates[1:]
         self.box, self.map = box, similarities
         """The box has its part beyond the image's edge."""
-        self.descriptor = similarities.features.own_descriptor()
+        self.view = similarities.features.own_view()
+        self.descriptor = self.view.descriptor
         self.similarity = min(_near_middle(similarities.target), 1.0)
         self.last_sure = _near_middle(similarities.last_sure)
+        self.prominence = _prominence(similarities.target, similarities.features.parts // 2)
 
     @cached_property
     def others(self) -> list[Place]:
@@ -73,7 +75,7 @@ class Observer:
     def __init__(self, tracker: ShortTermTracker, describer: Describer, memory: Memory) -> None:
         self._tracker, self._describer, self._memory = tracker, describer, memory
         self.neighbours = Neighbours(memory.identity)
-        self.tile_span = describer.tile_span
+        self.tile_span, self.view_of = describer.tile_span, describer.view_of
 
     def locate(self, frame: Frame, prior: Box, seconds: float) -> list[Candidate]:
         w = min(max(prior.w, MIN_TARGET_SIDE), 1.2 * frame.bounds.w)
@@ -85,12 +87,9 @@ class Observer:
         box = completed(candidates[0].box, self._memory.habits.aspect, frame.bounds)
         return Observation(candidates, box, self.compare(frame, box))
 
-    def view_of(self, frame: Frame, box: Box) -> np.ndarray:
-        return self._describer.describe(frame, box).own_descriptor()
-
     def compare(self, frame: Frame, box: Box, is_tile: bool = False) -> SimilarityMap:
         identity = self._memory.identity
-        views = [identity.centred(self._memory.checkpoint.view)]
+        views = [identity.centred(self._memory.checkpoint.view.descriptor)]
         views += [neighbour.view for neighbour in self.neighbours.tracks]
         describe = self._describer.scan if is_tile else self._describer.describe
         features = describe(frame, box, identity.filters + views)
@@ -113,6 +112,12 @@ def completed(box: Box, aspect: float, bounds: Box) -> Box:
 def has_left(box: Box, bounds: Box) -> bool:
     sides = zip(box.intersection(bounds)[2:], box[2:], bounds[2:], strict=True)
     return any(seen < min(LEAST_INSIDE * own, FILLING * whole) for seen, own, whole in sides)
+
+
+def _prominence(values: np.ndarray, apart: int) -> float:
+    row, column = (side // 2 for side in values.shape)
+    steps = (0, -apart), (0, apart), (-apart, 0), (apart, 0)
+    return values.item(row, column) - max(values.item(row + y, column + x) for y, x in steps)
 
 
 def _near_middle(values: np.ndarray) -> float:

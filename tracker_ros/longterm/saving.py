@@ -22,6 +22,7 @@ from tracker_ros.errors import BackendError, InputError
 from tracker_ros.files.writing import write_file
 from tracker_ros.frame import Frame, check_size
 from tracker_ros.geometry import Box, parse_box
+from tracker_ros.longterm.describer import View
 from tracker_ros.longterm.identity import Identity
 from tracker_ros.longterm.memory import Habits, Memory
 from tracker_ros.longterm.models import Models
@@ -63,7 +64,7 @@ def save_target(path: Path, track: Track, models: Models) -> None:
         "header": json.dumps(header),
         "gallery": gallery,
         "distractors": distractors,
-        "view": checkpoint.view,
+        "view": checkpoint.view.descriptor,
         **{f"device.{name}": array for name, array in checkpoint.state.device.save().items()},
         **{f"tracker.{name}": value for name, value in _fields(checkpoint.state).items()},
     }
@@ -122,14 +123,14 @@ def _track(arrays: dict[str, np.ndarray], models: Models, settings: Settings) ->
         {name: _like(arrays[f"device.{name}"], x) for name, x in state.device.save().items()}
     )
     values = {name: _like(arrays[f"tracker.{name}"], x) for name, x in _fields(state).items()}
-    view = _like(arrays["view"], models.describer.describe(blank, box).own_descriptor())
+    view = _like(arrays["view"], models.describer.view_of(blank, box))
     first, *gallery = (_like(each, view) for each in arrays["gallery"])
     identity = Identity(first, settings.gallery, settings.distractors)
     identity.learn(gallery, [_like(each, view) for each in arrays["distractors"]])
 
     state = replace(state, first_mask=None, **values)
     motion = Motion.moving_at(parse_box(header["box"]), complex(*map(float, header["velocity"])))
-    memory = Memory(identity, state, view, motion, float(header["time"]), habits)
+    memory = Memory(identity, state, View(view), motion, float(header["time"]), habits)
     memory.views = int(header["views"])
     track = Track.restored(
         models, settings, memory, Box(0, 0, width, height), float(header["stamp"])

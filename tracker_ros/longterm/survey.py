@@ -7,6 +7,7 @@ from collections import deque
 from tracker_ros.frame import Frame
 from tracker_ros.geometry import Box
 from tracker_ros.longterm.memory import Memory
+from tracker_ros.longterm.motion import Motion
 from tracker_ros.longterm.neighbours import TWIN, meets
 from tracker_ros.longterm.observer import Observer, Place
 from tracker_ros.longterm.settings import Settings
@@ -43,30 +44,24 @@ class Survey:
     def watches(self, box: Box) -> bool:
         return self._watched is not None and meets(self._watched.box, box)
 
-    def surely_others(self, places: list[Place], now: float) -> list[Place]:
-        """If the box has just slid, the target itself is where the checkpoint expects it."""
-        expected = self._memory.anchor(now).box
-        return [place for place in places if not meets(place.box, expected)]
-
     def _scan(self, frame: Frame, box: Box, settings: Settings) -> list[Place]:
         if self._due is not None or not self._round:
             self._due = frame.stamp + settings.survey_period
         self._round = self._round or self._tiles(frame.bounds, box, SIZES)
         places = self._observer.compare(frame, self._round.popleft(), True).best_places(3, box)
-        return [self._noted(frame, place) for place in self.surely_others(places, frame.stamp)]
+        own = self._memory.anchor(frame.stamp)
+        return [self._noted(frame, place) for place in surely_others(places, own)]
 
     def _watch(self, frame: Frame, box: Box, last: Box, settings: Settings) -> list[Place]:
         self._watched, around = None, self._observer.compare(frame, last)
-        places = self.surely_others(around.closest_look_alike(box), frame.stamp)
-        for place in places:
-            self._consider(place)
         own = self._memory.anchor(frame.stamp)
+        places = surely_others(around.closest_look_alike(box), own)
         self._observer.neighbours.follow(around.features, around.neighbours, own, box)
         is_mistaken = any(place.similarity > MISTAKEN for place in places)
         period = settings.watch_period if is_mistaken else settings.survey_period
         self._next_watch = frame.stamp + period
         # A twin is told by its path alone.
-        return [p for p in places if WORTH_WATCHING < self._identity.likeness(p.descriptor) < TWIN]
+        return [place for place in places if WORTH_WATCHING < self._consider(place) < TWIN]
 
     def _noted(self, frame: Frame, place: Place) -> Place:
         if self._identity.likeness(place.descriptor) > TWIN - COARSENESS:
@@ -76,12 +71,18 @@ class Survey:
         self._consider(place)
         return place
 
-    def _consider(self, place: Place) -> None:
-        likeness = self._identity.likeness
-        least = likeness(self._watched.descriptor) if self._watched else WORTH_WATCHING
-        if likeness(place.descriptor) > least:
+    def _consider(self, place: Place) -> float:
+        """Its likeness. It is watched from now on if that is the highest."""
+        likeness, watched = self._identity.likeness(place.descriptor), self._watched
+        if likeness > (self._identity.likeness(watched.descriptor) if watched else WORTH_WATCHING):
             self._watched = place
+        return likeness
 
     def _tiles(self, bounds: Box, box: Box, sizes: tuple[tuple[float, int], ...]) -> deque[Box]:
         span = self._observer.tile_span
         return deque(t for by, most in sizes for t in tiles(bounds, box.grown(by), span, most))
+
+
+def surely_others(places: list[Place], anchor: Motion) -> list[Place]:
+    """If the box has just slid, the target itself is where the checkpoint expects it."""
+    return [place for place in places if not meets(place.box, anchor.box)]

@@ -77,7 +77,7 @@ class Track:
         track = cls(models, settings, memory, frame.bounds)
         track._box, track._timeline, track.stamp = box, Timeline(image), image.stamp
         track._proposer.learn(frame, box, frame.stamp)
-        track._rival = Rival(track._motion, 0.0, memory.checkpoint.view)
+        track._rival = Rival(track._motion, 0.0, memory.checkpoint.view.descriptor)
         track._trail.add(track._moment(image.stamp, box))
         mask = state.first_mask.render(frame.bounds) if state.first_mask else None
         track.result = Result(box, 1.0, "initialized", mask=mask)
@@ -278,7 +278,7 @@ class Track:
         self._box, self._motion = seen.box, search.lead.motion
         self._phase = verdict.phase._replace(mean=None)
         self._rival = Rival(self._motion, 0.0, None)
-        self.memory.move(self._motion, self.now, seen.descriptor)
+        self.memory.move(self._motion, self.now, seen.view)
         self._judge.note_resumed()
         self._located_at, result = self.now, self._found(step, seen.candidate)
         return result._replace(event="redetected", seconds_lost=seconds_lost)
