@@ -118,7 +118,7 @@ class Describer:
         """The box and its near surroundings."""
         return self._run("describe", self._settings.crop, frame, box, filters)
 
-    def view_of(self, frame: Frame, box: Box) -> np.ndarray:
+    def descriptor_of(self, frame: Frame, box: Box) -> np.ndarray:
         return self.describe(frame, box).own_descriptor()
 
     def scan(self, frame: Frame, box: Box, filters: Sequence[np.ndarray] = ()) -> FeatureMap:

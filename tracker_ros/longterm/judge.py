@@ -77,7 +77,7 @@ class Judge:
         self._cut = 0.0
 
     def judge(self, frame: Frame, seen: Observation, phase: Phase, seconds: float) -> Verdict:
-        evidence = self._evidence(frame, seen, phase)
+        evidence = self._evidence(frame, seen, phase.is_lost)
         return Verdict(
             seen, evidence, decide(phase, evidence, seconds, self._weights, self.settings)
         )
@@ -89,8 +89,7 @@ class Judge:
         speed = abs(checkpoint.motion.place.velocity) / anchor.size + 0.5
         return 0.5 + 3 * anchor.spread + speed * (now - checkpoint.stamp)
 
-    def _evidence(self, frame: Frame, seen: Observation, phase: Phase) -> Evidence:
-        is_lost = phase.is_lost
+    def _evidence(self, frame: Frame, seen: Observation, is_lost: bool) -> Evidence:
         memory, box, now = self._memory, seen.box, frame.stamp
         score, similarity = seen.candidate.score, seen.similarity
         usual = memory.checkpoint.habits if memory.checkpoint.habits.seconds else memory.habits
@@ -107,11 +106,10 @@ class Judge:
         # One stumble, as after a loss, makes no target erratic.
         erratic = min(anchor.erraticness, 2 * usual.erraticness)
         agile = max(erratic, min(abs(self._roll) / FAST_ROLL, 1.0))
-        # Nobody can have taken a candidate's place since it was first followed.
         unseen = now - memory.checkpoint.stamp
         unsure = min(unseen / LONG_SECONDS, 1.0)
         # However slow it was, in time it can be anywhere.
-        roamed = ((now - memory.checkpoint.stamp) / LONG_SECONDS) ** 2 * frame.bounds.size
+        roamed = (unseen / LONG_SECONDS) ** 2 * frame.bounds.size
         reach = max(self.reach(anchor, now), roamed / anchor.size)
         support = self.association.support(box)
         youth = 1 / (1 + memory.views / 4)

@@ -65,7 +65,7 @@ class Learner:
             is_strong = other.score > RUNNER_UP_SHARE * seen.candidate.score
             if is_strong and not any(meets(other.box, box) for box in known):
                 view = seen.map.features.descriptor_at(other.box)
-                view = self._observer.view_of(frame, other.box) if view is None else view
+                view = self._observer.descriptor_of(frame, other.box) if view is None else view
                 places.append(Place(other.box, self._memory.identity.similarity(view), view))
         return places
 
@@ -73,7 +73,7 @@ class Learner:
         """The other targets, and one of the things that the detector sees."""
         views = [(r.motion.box, r.view) for r in self._judge.rivals if r.view is not None]
         if other := self._judge.association.next_distractor(box):
-            views.append((other, self._observer.view_of(frame, other)))
+            views.append((other, self._observer.descriptor_of(frame, other)))
         identity, places = self._memory.identity, []
         for at, view in views:
             if not meets(at, box):

@@ -64,7 +64,9 @@ class Memory:
     ) -> Memory:
         mirrored = box._replace(x=box.x + box.w, w=-box.w)
         first = describer.describe(frame, box).own_view()
-        variants = [describer.view_of(frame, b) for b in (mirrored, *map(box.grown, FIRST_SCALES))]
+        variants = [
+            describer.descriptor_of(frame, b) for b in (mirrored, *map(box.grown, FIRST_SCALES))
+        ]
         identity = Identity(first.descriptor, settings.gallery, settings.distractors)
         identity.learn(variants, describer.scan(frame, box).spread_over(frame.bounds, box))
         motion, habits = Motion.starting_at(box), Habits(box.w / box.h)

@@ -75,7 +75,7 @@ class Observer:
     def __init__(self, tracker: ShortTermTracker, describer: Describer, memory: Memory) -> None:
         self._tracker, self._describer, self._memory = tracker, describer, memory
         self.neighbours = Neighbours(memory.identity)
-        self.tile_span, self.view_of = describer.tile_span, describer.view_of
+        self.tile_span, self.descriptor_of = describer.tile_span, describer.descriptor_of
 
     def locate(self, frame: Frame, prior: Box, seconds: float) -> list[Candidate]:
         w = min(max(prior.w, MIN_TARGET_SIDE), 1.2 * frame.bounds.w)

@@ -123,7 +123,7 @@ def _track(arrays: dict[str, np.ndarray], models: Models, settings: Settings) ->
         {name: _like(arrays[f"device.{name}"], x) for name, x in state.device.save().items()}
     )
     values = {name: _like(arrays[f"tracker.{name}"], x) for name, x in _fields(state).items()}
-    view = _like(arrays["view"], models.describer.view_of(blank, box))
+    view = _like(arrays["view"], models.describer.descriptor_of(blank, box))
     first, *gallery = (_like(each, view) for each in arrays["gallery"])
     identity = Identity(first, settings.gallery, settings.distractors)
     identity.learn(gallery, [_like(each, view) for each in arrays["distractors"]])

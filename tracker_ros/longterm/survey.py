@@ -60,12 +60,13 @@ class Survey:
         is_mistaken = any(place.similarity > MISTAKEN for place in places)
         period = settings.watch_period if is_mistaken else settings.survey_period
         self._next_watch = frame.stamp + period
+        likenesses = {place.box: self._consider(place) for place in places}
         # A twin is told by its path alone.
-        return [place for place in places if WORTH_WATCHING < self._consider(place) < TWIN]
+        return [place for place in places if WORTH_WATCHING < likenesses[place.box] < TWIN]
 
     def _noted(self, frame: Frame, place: Place) -> Place:
         if self._identity.likeness(place.descriptor) > TWIN - COARSENESS:
-            place = place._replace(descriptor=self._observer.view_of(frame, place.box))
+            place = place._replace(descriptor=self._observer.descriptor_of(frame, place.box))
             if self._identity.likeness(place.descriptor) > TWIN:
                 self._observer.neighbours.offer(place.box, place.descriptor)
         self._consider(place)
